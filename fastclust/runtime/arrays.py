@@ -1,0 +1,35 @@
+"""Array types, and allocation that suits vector loads."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+Array = NDArray[Any]
+Floats = NDArray[np.float32]
+Doubles = NDArray[np.float64]
+Indices = NDArray[np.uint32]  # Unsigned, so that Numba emits no test for negative indices.
+
+CACHE_LINE = 64
+_WORTH_ALIGNING = 4096
+
+
+def round_up(size: int, step: int) -> int:
+    return size + -size % step
+
+
+def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike) -> Array:
+    """Zeros that start on a cache line: a load that straddles two lines costs double."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    if size < _WORTH_ALIGNING:
+        return np.zeros(shape, dtype)
+    raw = np.zeros(size + CACHE_LINE, np.uint8)
+    return np.ndarray(shape, dtype, raw, -raw.ctypes.data % CACHE_LINE)
+
+
+def read_only(array: Array) -> Array:
+    """A view that cannot be written, so that Numba compiles one signature for all inputs."""
+    view = array.view()
+    view.setflags(write=False)
+    return view

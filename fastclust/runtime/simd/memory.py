@@ -1,0 +1,162 @@
+"""Moving vectors to and from C-contiguous arrays. All of it obeys `NUMBA_BOUNDSCHECK`."""
+
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+from fastclust.runtime.simd.vector import (
+    INT32,
+    Typed,
+    VectorType,
+    from_rows,
+    from_scalars,
+    to_rows,
+    to_scalars,
+)
+
+INTP = cgutils.intp_t
+
+
+def as_indices(context: Any, builder: Any, value: Any, kind: Any) -> list[Any]:
+    """An integer, a tuple of them or a vector of them, as a list of machine words."""
+    if isinstance(kind, VectorType):
+        return [builder.zext(each, INTP) for each in to_scalars(builder, value)]
+    if isinstance(kind, types.BaseTuple):
+        members = zip(cgutils.unpack_tuple(builder, value), kind, strict=True)
+        return [context.cast(builder, *each, types.intp) for each in members]
+    return [context.cast(builder, value, kind, types.intp)]
+
+
+def check_bounds(
+    context: Any, builder: Any, kind: Any, value: Any, index: list[Any], lanes: int
+) -> None:
+    if context.enable_boundscheck:
+        shape = cgutils.unpack_tuple(
+            builder, context.make_array(kind)(context, builder, value).shape
+        )
+        last = builder.add(index[-1], INTP(lanes - 1))
+        for position, size in [*zip(index, shape, strict=True), (last, shape[-1])]:
+            cgutils.do_boundscheck(context, builder, position, size)
+
+
+def address(context: Any, builder: Any, kind: Any, value: Any, index: list[Any], lanes: int) -> Any:
+    """A pointer to `lanes` elements that start at `index` and run along the last axis."""
+    if kind.layout != "C" or len(index) != kind.ndim:
+        raise TypeError(f"Cannot address {kind} with {len(index)} indices.")
+    array = context.make_array(kind)(context, builder, value)
+    offset = index[0]
+    for position, size in zip(
+        index[1:], cgutils.unpack_tuple(builder, array.shape)[1:], strict=True
+    ):
+        offset = builder.add(builder.mul(offset, size), position)
+    row_type = ir.VectorType(context.get_data_type(kind.dtype), lanes)
+    return builder.bitcast(builder.gep(array.data, [offset]), row_type.as_pointer())
+
+
+def _checked_address(*arguments: Any) -> Any:
+    check_bounds(*arguments)
+    return address(*arguments)
+
+
+@intrinsic(prefer_literal=True)
+def load(_: Any, array: Any, index: Any, lanes: Any) -> Typed:
+    """`lanes` elements from `array[index]` onwards."""
+
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        start = as_indices(context, builder, values[1], index)
+        pointer = _checked_address(context, builder, array, values[0], start, lanes.literal_value)
+        return builder.load(pointer, align=1)
+
+    return VectorType(array.dtype, lanes.literal_value)(array, index, lanes), emit
+
+
+@intrinsic
+def store(_: Any, array: Any, index: Any, vector: Any) -> Typed:
+    """Write `vector` from `array[index]` onwards; further rows go in the rows below.
+
+    float64 lanes are rounded to fit a float32 array.
+    """
+    narrows = (vector.dtype, array.dtype) == (types.float64, types.float32)
+    if vector.dtype != array.dtype and not narrows:
+        raise TypeError(f"Cannot store {vector} in {array}.")
+
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> None:
+        start = as_indices(context, builder, values[1], index)
+        for depth, row in enumerate(to_rows(builder, values[2])):
+            if depth:
+                start[-2] = builder.add(start[-2], INTP(1))
+            pointer = _checked_address(context, builder, array, values[0], start, vector.lanes)
+            builder.store(
+                builder.fptrunc(row, pointer.type.pointee) if narrows else row, pointer, align=1
+            )
+
+    return types.void(array, index, vector), emit
+
+
+@intrinsic(prefer_literal=True)
+def take(_: Any, matrix: Any, rows: Any, column: Any, lanes: Any) -> Typed:
+    """The block `matrix[rows, column : column + lanes]`, for a vector of `rows`."""
+    width = lanes.literal_value
+
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        first = as_indices(context, builder, values[2], column)
+        pointers = [
+            _checked_address(context, builder, matrix, values[0], [row, *first], width)
+            for row in as_indices(context, builder, values[1], rows)
+        ]
+        return from_rows(builder, [builder.load(pointer, align=1) for pointer in pointers])
+
+    return VectorType(matrix.dtype, width, rows.lanes)(matrix, rows, column, lanes), emit
+
+
+@intrinsic
+def gather(_: Any, array: Any, positions: Any) -> Typed:
+    """`array[positions]`, for a vector of `positions`."""
+
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        element = context.get_data_type(array.dtype).as_pointer()
+        pointers = [
+            builder.bitcast(
+                _checked_address(context, builder, array, values[0], [position], 1), element
+            )
+            for position in as_indices(context, builder, values[1], positions)
+        ]
+        return from_scalars(builder, [builder.load(pointer) for pointer in pointers])
+
+    return positions.of(array.dtype)(array, positions), emit
+
+
+@intrinsic
+def prefetch(_: Any, array: Any, index: Any) -> Typed:
+    """Start to bring `array[index]` into the cache."""
+
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> None:
+        start = as_indices(context, builder, values[1], index)
+        pointer = builder.bitcast(
+            _checked_address(context, builder, array, values[0], start, 1), cgutils.voidptr_t
+        )
+        signature = ir.FunctionType(ir.VoidType(), [pointer.type, INT32, INT32, INT32])
+        function = cgutils.get_or_insert_function(builder.module, signature, "llvm.prefetch.p0")
+        for_reading, keep_near, is_data = INT32(0), INT32(3), INT32(1)
+        builder.call(function, [pointer, for_reading, keep_near, is_data])
+
+    return types.void(array, index), emit
+
+
+@intrinsic(prefer_literal=True)
+def load_rows(_: Any, matrix: Any, first: Any, lanes: Any, depth: Any) -> Typed:
+    """The block `matrix[first : first + depth, :lanes]`."""
+    kind = VectorType(matrix.dtype, lanes.literal_value, depth.literal_value)
+
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        indices = ([builder.add(values[1], INTP(row)), INTP(0)] for row in range(kind.depth))
+        pointers = [
+            _checked_address(context, builder, matrix, values[0], index, kind.lanes)
+            for index in indices
+        ]
+        return from_rows(builder, [builder.load(pointer, align=1) for pointer in pointers])
+
+    return kind(matrix, types.intp, lanes, depth), emit

@@ -1,0 +1,55 @@
+"""How many threads a job may use, and threadpoolctl's handle on that number."""
+
+import contextlib
+import math
+import os
+from pathlib import Path
+
+import llvmlite
+import threadpoolctl
+
+
+def _container_quota() -> float:
+    """CPUs that the control group allows (version 2, then version 1)."""
+    root = Path("/sys/fs/cgroup")
+    for files in (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]):
+        with contextlib.suppress(OSError, ValueError):
+            quota, period = map(int, " ".join((root / f).read_text() for f in files).split())
+            if quota > 0:
+                return math.ceil(quota / period)
+    return math.inf
+
+
+def default_thread_count() -> int:
+    """The count that the environment asks for, or else the CPUs that this process may use."""
+    for variable in ("NUMBA_NUM_THREADS", "OMP_NUM_THREADS"):
+        outermost = os.environ.get(variable, "").split(",")[0].strip()
+        if outermost.isdecimal() and int(outermost) > 0:
+            return int(outermost)
+    cpus = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return int(min(cpus or 1, _container_quota()))
+
+
+class _Controller(threadpoolctl.LibController):
+    """threadpoolctl finds pools by shared library, so ours stands behind Numba's compiler."""
+
+    user_api = internal_api = "fastclust"
+    filename_prefixes = ("libllvmlite", "llvmlite")
+    limit = default_thread_count()
+
+    def get_num_threads(self) -> int:
+        return _Controller.limit
+
+    def set_num_threads(self, num_threads: int) -> None:
+        _Controller.limit = max(1, num_threads)
+
+    def get_version(self) -> str:
+        return str(llvmlite.__version__)
+
+
+threadpoolctl.register(_Controller)
+
+
+def thread_count() -> int:
+    """The number of threads that a job may use now."""
+    return _Controller.limit
