@@ -1,0 +1,1 @@
+"""Distances: their definition, and the float32 filters that bound them."""

@@ -1,0 +1,56 @@
+"""Centres as the filters read them."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fastclust.geometry.frame import Frame, Slack, slack_for
+from fastclust.runtime.arrays import Doubles, Floats, Indices, aligned_zeros
+from fastclust.runtime.jit import kernel
+from fastclust.runtime.simd import full, load, muladd, store, sum_lanes, to_float32, to_float64
+from fastclust.sources.rows import COLUMNS
+
+BATCH = 4  # Centres scored at once: enough independent sums to keep the multipliers busy.
+
+
+class Centers(NamedTuple):
+    """k centres with padded columns. Centre k is a filler that always scores infinity."""
+
+    exact: Doubles  # (k, width)
+    narrow: Floats  # (k + 1, width), in the frame
+    bias: Floats  # (k + 1, 1), where a sum starts: -|z|**2 / 2 for products, 0 for differences
+    everyone: Indices  # 0 to k - 1, then fillers: lists of centres are read `BATCH` at a time
+    slack: Slack  # its cancellation is 0 exactly when scores are made of differences
+
+
+def new_centers(k: int, d: int, frame: Frame, *, by_products: bool) -> Centers:
+    """Products take half the arithmetic of differences, but lose digits to cancellation."""
+    width = len(frame.scale)
+    bias = np.zeros((k + 1, 1), np.float32)
+    bias[k] = -np.inf if by_products else np.inf
+    narrow = aligned_zeros((k + 1, width), np.float32)
+    return Centers(
+        aligned_zeros((k, width), np.float64),
+        narrow,
+        bias,
+        np.minimum(np.arange(k + BATCH, dtype=np.uint32), k),
+        slack_for(d, by_products=by_products),
+    )
+
+
+@kernel
+def move_centers(centers: Centers, positions: Doubles, frame: Frame, shifts: Doubles) -> None:
+    """Put `centers` at `positions`, and fill `shifts` with the squared distance each moved."""
+    for j in range(positions.shape[0]):
+        shift = norm = full(0.0, COLUMNS, 1)
+        for column in range(0, positions.shape[1], COLUMNS):
+            position = load(positions, (j, column), COLUMNS)
+            step = position - load(centers.exact, (j, column), COLUMNS)
+            scale, origin = load(frame.scale, column, COLUMNS), load(frame.shift, column, COLUMNS)
+            narrow = to_float32(muladd(position, to_float64(scale), to_float64(origin)))
+            store(centers.exact, (j, column), position)
+            store(centers.narrow, (j, column), narrow)
+            shift = muladd(step, step, shift)
+            norm = muladd(to_float64(narrow), to_float64(narrow), norm)
+        shifts[j] = sum_lanes(shift)
+        centers.bias[j, 0] = -sum_lanes(norm) / 2 if centers.slack.cancellation else 0.0

@@ -1,0 +1,75 @@
+"""What to do when a cluster loses all of its rows."""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from fastclust.kmeans.history import Repair
+from fastclust.kmeans.partition import Partition
+from fastclust.runtime.arrays import Array, Doubles
+
+POLICY_VERSIONS = {"farthest": 1, "random": 1, "raise": 1}
+
+
+def _shortlists(priority: Doubles, size: int) -> Iterator[Array]:
+    """The rows of positive priority from the top down, in growing batches: few are needed."""
+    ceiling = np.inf
+    while ceiling > 0:
+        floor = np.partition(priority, -size)[-size] if size < len(priority) else 0.0
+        rows = np.flatnonzero((priority >= floor) & (priority < ceiling) & (priority > 0))
+        yield rows[np.argsort(-priority[rows], kind="stable")]
+        ceiling, size = floor, 8 * size
+
+
+def _donors(partition: Partition, priority: Doubles, wanted: int) -> Iterator[int]:
+    """Distinct rows by falling priority, from clusters that can spare them at that moment."""
+    X, given = partition.points.X, set[bytes]()
+    for shortlist in _shortlists(priority, 4 * wanted):
+        rows = shortlist
+        while len(rows := rows[partition.counts[partition.labels[rows]] > 1]):
+            row = rows[0]
+            if (values := (X[row] + 0.0).tobytes()) not in given:  # Adding 0 turns -0.0 into 0.0.
+                given.add(values)
+                yield int(row)
+            rows = rows[(X[rows] != X[row]).any(axis=1)]
+
+
+def repair_empty_clusters(
+    partition: Partition, policy: str, iteration: int, rng: Callable[[], np.random.Generator]
+) -> list[Repair]:
+    """Give each empty cluster a row that lies off its own centre, while there is one.
+
+    "farthest" takes the row with the largest error, and "random" draws one by weight.
+    """
+    if partition.counts.all():
+        return []
+    empty = np.flatnonzero(partition.counts == 0).tolist()
+    if policy == "raise":
+        raise ValueError(
+            f"Cluster {empty[0]} is empty in iteration {iteration}. "
+            "Use on_empty='farthest' to repair it, another start, or fewer clusters."
+        )
+    points, priority = partition.points, partition.errors()
+    if policy == "random":
+        weights = points.weights / points.weight_extent.highest if points.weighted else 1.0
+        priority = (priority > 0) * weights / (rng().exponential(size=points.n) + 1e-300)
+    if points.weighted:
+        priority[points.weights == 0] = 0
+    repairs: list[Repair] = []
+    for label, row in zip(empty, _donors(partition, priority, len(empty)), strict=False):
+        before = repairs[-1].counts_after if repairs else tuple(partition.counts.tolist())
+        partition.donate(row, label)
+        after = tuple(partition.counts.tolist())
+        repairs.append(
+            Repair(
+                iteration,
+                label,
+                row,
+                before,
+                after,
+                partition.inertia,
+                policy,
+                POLICY_VERSIONS[policy],
+            )
+        )
+    return repairs

@@ -1,0 +1,22 @@
+"""No pruning: all n * k pairs are scored in every pass."""
+
+from fastclust.geometry.centers import Centers
+from fastclust.geometry.labeling import Labeling, Work
+from fastclust.geometry.nearest import label_rows
+from fastclust.geometry.tiles import scoring_cost
+from fastclust.kmeans.filters.base import Chunks, Filter
+from fastclust.runtime.arrays import Doubles
+from fastclust.runtime.cpu import LANES
+from fastclust.runtime.pool import spread
+
+
+class Exhaustive(Filter):
+    name = "lloyd"
+
+    def label(self, centers: Centers, shifts: Doubles, labeling: Labeling) -> Chunks:
+        def task(start: int, stop: int, worker: int) -> tuple[int, Work]:
+            return start, label_rows(
+                self.rows, self.frame, centers, self.benches[worker], labeling, start, stop
+            )
+
+        return spread(task, self.n, self.n * scoring_cost(self.k, self.d), step=LANES)

@@ -1,0 +1,151 @@
+"""The public functions of `fastclust.kmeans`."""
+
+import warnings
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from fastclust.geometry.distance import row_errors
+from fastclust.geometry.labeling import new_labeling
+from fastclust.geometry.nearest import nearest
+from fastclust.geometry.space import Space
+from fastclust.kmeans.means import take_means
+from fastclust.kmeans.restarts import Callback, fit_points
+from fastclust.kmeans.result import Result
+from fastclust.kmeans.seeding import default_trials, plusplus_rows
+from fastclust.kmeans.starts import Init, as_centers, as_cluster_count, generator
+from fastclust.kmeans.sums import new_sums, tally
+from fastclust.runtime.arrays import Array, Doubles
+from fastclust.sources.checks import RandomState, as_count, as_labels, as_seed
+from fastclust.sources.points import Points
+
+
+class ConvergenceWarning(UserWarning):
+    """A fit ended without k converged clusters. Estimators use scikit-learn's class instead."""
+
+
+class Seeds(NamedTuple):
+    centers: Array
+    indices: Array
+
+
+class Assignment(NamedTuple):
+    labels: Array
+    squared_distances: Doubles
+
+
+class Means(NamedTuple):
+    centers: Array
+    counts: Array
+
+
+def fit(
+    X: ArrayLike,
+    k: int,
+    *,
+    sample_weight: ArrayLike | None = None,
+    init: Init = "k-means++",
+    n_init: int | str = "auto",
+    max_iter: int = 300,
+    tol: float | str = "auto",
+    algorithm: str = "auto",
+    on_empty: str = "farthest",
+    random_state: RandomState = None,
+    trace: bool = False,
+    verbose: bool = False,
+    callback: Callback | None = None,
+) -> Result:
+    """Cluster the rows of `X` around `k` centres.
+
+    Parameters
+    ----------
+    X : array-like of shape (n, d)
+    k : int
+    sample_weight : array-like of shape (n,), optional
+        A row of weight 0 gets a label and changes nothing else.
+    init, n_init, max_iter, tol, algorithm, on_empty, random_state, trace, verbose, callback
+        As for `fastclust.KMeans`.
+
+    Examples
+    --------
+    >>> result = fit([[1], [2], [3], [8], [9], [10]], 2, init=[[1], [3]])
+    >>> result.centers.ravel().tolist(), result.inertia
+    ([2.0, 9.0], 4.0)
+    """
+    result = fit_points(
+        Points(X, sample_weight),
+        k,
+        init=init,
+        n_init=n_init,
+        max_iter=max_iter,
+        tol=tol,
+        algorithm=algorithm,
+        on_empty=on_empty,
+        random_state=random_state,
+        trace=trace,
+        verbose=verbose,
+        callback=callback,
+    )
+    if result.shortfall:
+        warnings.warn(result.shortfall, ConvergenceWarning, stacklevel=2)
+    return result
+
+
+def plusplus(
+    X: ArrayLike,
+    k: int,
+    *,
+    sample_weight: ArrayLike | None = None,
+    n_trials: int | None = None,
+    random_state: RandomState = None,
+) -> Seeds:
+    """Choose `k` rows by k-means++. Returns the centres (k, d) and their row indices (k,).
+
+    Each step draws `n_trials` rows and keeps the best: 2 + ln k by default, and 1 in the plain
+    form. With the same seed, these are the centres that `fit` starts from.
+    """
+    points = Points(X, sample_weight)
+    k = as_cluster_count(k, points)
+    trials = default_trials(k) if n_trials is None else as_count(n_trials, "n_trials")
+    rows = plusplus_rows(
+        points, Space(points).frame, k, trials, generator(as_seed(random_state), 0)
+    )
+    return Seeds(points.X[rows].astype(points.dtype), rows)
+
+
+def assign(X: ArrayLike, centers: ArrayLike) -> Assignment:
+    """Each row's nearest centre (n,) and its squared distance (n,). The first wins a tie.
+
+    >>> assign([[0], [2], [3]], [[0], [4]]).labels.tolist()
+    [0, 0, 1]
+    """
+    points = Points(X)
+    positions = as_centers(centers, "centers", points.d, np.float64)
+    labels = nearest(points, positions)
+    return Assignment(labels.view(np.int32), row_errors(points.rows, positions, labels))
+
+
+def update(
+    X: ArrayLike, labels: ArrayLike, k: int, *, sample_weight: ArrayLike | None = None
+) -> Means:
+    """Each cluster's correctly rounded mean (k, d) and its number of rows (k,).
+
+    Rows of weight 0 are not counted. The centre of an empty cluster is NaN.
+
+    >>> update([[0], [2], [3]], [0, 0, 1], 2).centers.tolist()
+    [[1.0], [3.0]]
+    """
+    points, k = Points(X, sample_weight), as_count(k, "k")
+    points.require_summable(points.extent.magnitude)
+    labeling, sums = new_labeling(points.n), new_sums(points, k)
+    labeling.labels[: points.n] = as_labels(labels, points.n, k)
+    origins = np.zeros((k, points.rows.tail.shape[1]))
+    tally(points, origins, labeling, sums)
+    centers = (
+        take_means(sums, origins, points.d, points.dtype)
+        .centers[:, : points.d]
+        .astype(points.dtype)
+    )
+    centers[sums.counts == 0] = np.nan
+    return Means(centers, sums.counts)

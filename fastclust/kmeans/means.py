@@ -1,0 +1,147 @@
+"""Correctly rounded means from exact sums."""
+
+import math
+from fractions import Fraction
+from typing import NamedTuple
+
+import numpy as np
+
+from fastclust.kmeans.sums import Sums
+from fastclust.runtime.arrays import Doubles
+from fastclust.runtime.exact import two_sum
+from fastclust.runtime.jit import inline, kernel
+from fastclust.runtime.pool import spread
+from fastclust.runtime.simd import (
+    Vector,
+    fma,
+    full,
+    iota,
+    load,
+    store,
+    sum_lanes,
+    to_float32,
+    to_float64,
+    where,
+)
+from fastclust.sources.rows import COLUMNS
+
+_TWO_ULPS = 2.0**-51
+_NEAR_UNDERFLOW = 2.0**-900  # Below it, the remainder of a division may not be a float64.
+
+
+class Update(NamedTuple):
+    centers: Doubles
+    shift: float  # the centres' summed squared movement
+    gain: float  # the fall in inertia
+
+
+@inline
+def _collapse(slices: Doubles, j: int, column: int) -> tuple[Vector, Vector, Vector]:
+    """A sum of slices as high + low, and a bound on what those two leave out."""
+    high = low = lost = full(0.0, COLUMNS, 1)
+    for s in range(slices.shape[1]):
+        high, carry = two_sum(high, load(slices, (j, s, column), COLUMNS))
+        low, carry = two_sum(low, carry)
+        lost += abs(carry)
+    high, low = two_sum(high, low)
+    return high, low, lost
+
+
+@inline
+def _divide(
+    total: tuple[Vector, Vector, Vector], weight: tuple[Vector, Vector, Vector]
+) -> tuple[Vector, Vector, Vector]:
+    """The quotient as high + low, and a bound on its error that is 0 if there is none.
+
+    The true quotient is high + (total - high * weight) / weight. Every term that this leaves
+    out of that numerator is measured, and counted twice to cover the rounding of the bound.
+    """
+    high = total[0] / weight[0]
+    remainder, dropped = two_sum(fma(-high, weight[0], total[0]), total[1])
+    from_weight = high * weight[1]
+    remainder -= from_weight
+    low = remainder / weight[0]
+    error = total[2] + abs(high) * weight[2] + abs(dropped) + abs(fma(-low, weight[0], remainder))
+    error += where(weight[1] == 0, 0.0, (abs(from_weight) + abs(remainder)) * _TWO_ULPS)
+    tiny = (abs(total[0]) < _NEAR_UNDERFLOW) | (abs(high) < _NEAR_UNDERFLOW)
+    return high, low, where(tiny & (total[0] != 0), np.inf, 2 * error / weight[0])
+
+
+@inline
+def _round(high: Vector, low: Vector, error: Vector, single: bool) -> Vector:
+    """high + low as a float64 or a float32, or NaN if `error` leaves the rounding in doubt."""
+    if single:
+        low, dropped = two_sum(high, low)
+        high, error = full(0.0, COLUMNS, 1), error + abs(dropped)
+    error = where(error == 0, 0.0, error + abs(low) * _TWO_ULPS)
+    least, most = high + (low - error), high + (low + error)
+    if single:
+        least, most = to_float64(to_float32(least)), to_float64(to_float32(most))
+    return where(least == most, least, np.nan)
+
+
+@kernel
+def _move_to_means(
+    sums: Sums,
+    d: int,
+    single: bool,
+    old: Doubles,
+    new: Doubles,
+    changes: Doubles,
+    known: bool,
+    start: int,
+    stop: int,
+) -> None:
+    """Fill `new`, and `changes` with each centre's shift and gain. NaN marks a doubt.
+
+    With `known`, `new` already holds the means. A move by s that ends e short of the true
+    mean lowers a cluster's inertia by its weight times s * (s + 2e).
+    """
+    for j in range(start, stop):
+        if not (sums.stale[j] and sums.counts[j]):
+            continue
+        weight = _collapse(sums.weights.slices, j, 0)
+        if sums.weights.grid.shape[0] == 0:
+            weight = (weight[0] + sums.counts[j], weight[1], weight[2])
+        shift = gain = full(0.0, COLUMNS, 1)
+        for column in range(0, d, COLUMNS):
+            high, low, error = _divide(_collapse(sums.rows.slices, j, column), weight)
+            mean = load(new, (j, column), COLUMNS) if known else _round(high, low, error, single)
+            mean = where(iota(COLUMNS) < d - column, mean, 0.0)
+            step = mean - load(old, (j, column), COLUMNS)
+            store(new, (j, column), mean)
+            shift += step * step
+            gain += weight[0] * step * (step + 2 * ((high - mean) + low))
+        changes[0, j], changes[1, j] = sum_lanes(shift), sum_lanes(gain)
+
+
+def _exact_mean(sums: Sums, j: int, column: int, single: bool) -> float:
+    weight = sum(map(Fraction, sums.weights.slices[j, :, 0])) or int(sums.counts[j])
+    mean = sum(map(Fraction, sums.rows.slices[j, :, column]), Fraction()) / weight
+    nearest = float(mean)
+    if not single:
+        return nearest
+    # Rounding to the odd neighbour first keeps the second rounding from seeing a false tie.
+    if nearest != mean and np.float64(nearest).view(np.int64) % 2 == 0:
+        nearest = math.nextafter(nearest, math.inf if mean > nearest else -math.inf)
+    return float(np.float32(nearest))
+
+
+def take_means(sums: Sums, old: Doubles, d: int, dtype: np.dtype) -> Update:
+    """Move the centres of the clusters that changed. An empty cluster keeps its centre."""
+    k, single = len(old), dtype.itemsize == 4
+    new, changes = old.copy(), np.zeros((2, k))
+    spread(
+        lambda start, stop, _: _move_to_means(
+            sums, d, single, old, new, changes, False, start, stop
+        ),
+        k,
+        3 * old.size,
+    )
+    if math.isnan(changes[0].sum()):
+        for j, column in np.argwhere(np.isnan(new)):
+            new[j, column] = _exact_mean(sums, j, column, single)
+        _move_to_means(sums, d, single, old, new, changes, True, 0, k)
+    sums.stale.fill(False)
+    shift, gain = changes.sum(axis=1).tolist()
+    return Update(new, shift, max(gain, 0.0))

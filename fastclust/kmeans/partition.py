@@ -1,0 +1,97 @@
+"""The data interface of Lloyd's driver: rows, their labels, and each cluster's statistics."""
+
+import numpy as np
+
+from fastclust.geometry.distance import row_errors
+from fastclust.geometry.labeling import NO_ROWS, Labeling
+from fastclust.kmeans.assigner import Assigner
+from fastclust.kmeans.means import take_means
+from fastclust.kmeans.sums import inertia_of, new_sums, tally
+from fastclust.runtime.arrays import Array, Doubles, Indices
+from fastclust.sources.points import Points
+
+# The running inertia is recomputed once it has fallen this far, which keeps 13 digits.
+_LARGEST_FALL = 2.0**-7
+_CHEAP_TO_RECOMPUTE = 512  # cells of X
+
+
+class Partition:
+    """Rows divided among centres. Only the rows that change cluster touch the statistics."""
+
+    def __init__(self, points: Points, centers: Doubles, assigner: Assigner) -> None:
+        self.points, self.centers, self.assigner = points, centers, assigner
+        self.inertia = self._last_measured = np.inf
+        self._sums = new_sums(points, len(centers))
+        self._lent: dict[int, int] = {}  # row: the label that the assigner gave it
+
+    @property
+    def labels(self) -> Indices:
+        return self.assigner.labels[: self.points.n]
+
+    @property
+    def counts(self) -> Array:
+        """The number of rows of positive weight in each cluster."""
+        return self._sums.counts
+
+    def assign(self) -> int:
+        """Give each row to its nearest centre. Return how many rows moved."""
+        labels = self.assigner.labels
+        if self.inertia == np.inf:
+            self.assigner.assign(self.centers)
+            everything = Labeling(labels, NO_ROWS, NO_ROWS)
+            self.inertia = self._last_measured = tally(
+                self.points, self.centers, everything, self._sums
+            )
+            return self.points.n_present
+        lent, self._lent = self._lent, {}
+        borrowers = {row: int(labels[row]) for row in lent}
+        change = self._relabel(lent)  # The assigner's bounds hold for its own labels only.
+        log = self.assigner.assign(self.centers)
+        moved = self.points.count_present(log.moved)
+        if len(log.moved):
+            change += tally(self.points, self.centers, log, self._sums)
+        self._change_inertia(change)
+        for row, label in borrowers.items():
+            moved += int(labels[row] != label) - int(labels[row] != lent[row])
+        return moved
+
+    def update(self) -> float:
+        """Move each centre to its cluster's mean. Return the summed squared movement."""
+        self.centers, shift, gain = take_means(
+            self._sums, self.centers, self.points.d, self.points.dtype
+        )
+        self._change_inertia(-gain)
+        return shift
+
+    def errors(self) -> Doubles:
+        """Each row's squared distance to its centre."""
+        return row_errors(self.points.rows, self.centers, self.labels)
+
+    def donate(self, row: int, label: int) -> None:
+        """Make `row` the centre and only member of the empty cluster `label`."""
+        self.centers[label, : self.points.d] = self.points.X[row]
+        self._lent[row] = int(self.labels[row])
+        self._change_inertia(self._relabel({row: label}))
+
+    def measure(self) -> float:
+        """Compute the inertia from the rows, as it is defined."""
+        self.inertia = self._last_measured = inertia_of(
+            self.points, self.centers, self.assigner.labels
+        )
+        return self.inertia
+
+    def _relabel(self, new_labels: dict[int, int]) -> float:
+        if not new_labels:
+            return 0.0
+        rows = np.array(list(new_labels), np.uint32)
+        log = Labeling(self.assigner.labels, rows, self.labels[rows])
+        self.labels[rows] = list(new_labels.values())
+        return tally(self.points, self.centers, log, self._sums)
+
+    def _change_inertia(self, change: float) -> None:
+        self.inertia += change
+        if (
+            self.inertia < self._last_measured * _LARGEST_FALL
+            or self.points.X.size <= _CHEAP_TO_RECOMPUTE
+        ):
+            self.measure()

@@ -1,0 +1,90 @@
+"""The centres that each run starts from."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from fastclust.geometry.space import Space
+from fastclust.kmeans.seeding import default_trials, plusplus_rows, random_rows
+from fastclust.runtime.arrays import Doubles, read_only
+from fastclust.runtime.progress import progress_bar
+from fastclust.sources.checks import as_choice, as_count, as_matrix, require_finite
+from fastclust.sources.points import Points
+from fastclust.sources.rows import padded
+
+Init = str | ArrayLike | Callable[..., ArrayLike]
+_METHODS = ("k-means++", "k-means++-plain", "random")
+_RUNS_FROM_WEAK_STARTS = 10
+
+
+def as_cluster_count(k: object, points: Points) -> int:
+    k = as_count(k, "The number of clusters (n_clusters, or k)")
+    if k > points.n_present:
+        counted = "" if points.n_present == points.n else " (rows of weight zero do not count)"
+        raise ValueError(
+            f"n_samples={points.n_present} should be >= n_clusters={k}{counted}. "
+            "Ask for fewer clusters."
+        )
+    return k
+
+
+def as_centers(values: ArrayLike, name: str, d: int, dtype: Any, k: int | None = None) -> Doubles:
+    """Checked centres, rounded to `dtype` and padded."""
+    centers, _ = as_matrix(values, name)
+    if centers.shape != (k or len(centers), d):
+        raise ValueError(
+            f"{name} has shape {centers.shape}, which does not match "
+            + (f"the number of clusters, {k}, and " if k else "")
+            + f"the number of features of X, {d}."
+        )
+    require_finite(centers, name)
+    if float(np.abs(centers).max()) > float(np.finfo(dtype).max):
+        raise ValueError(
+            f"{name} has values too large for {np.dtype(dtype)}. Convert X to float64."
+        )
+    return padded(centers.astype(dtype, copy=False))
+
+
+def generator(seed: int, run: int, stream: int = 0) -> np.random.Generator:
+    """Each run has its own streams, so the order in which runs are done cannot matter."""
+    return np.random.default_rng((run, stream, seed))
+
+
+class Starts:
+    """`count` starts for k clusters, and a space that holds them all."""
+
+    def __init__(self, points: Points, k: int, init: Init, n_init: int | str, seed: int) -> None:
+        self._k, self._seed = k, seed
+        self._method = as_choice(init, "init", _METHODS) if isinstance(init, str) else None
+        if isinstance(n_init, str) and n_init == "auto":
+            n_init = _RUNS_FROM_WEAK_STARTS if self._method == "random" or callable(init) else 1
+        self.count = as_count(n_init, "n_init")
+        given = []
+        if callable(init):
+            X = read_only(points.X)
+            for run in range(self.count):
+                given.append(
+                    init(
+                        X, k, random_state=np.random.RandomState(generator(seed, run).bit_generator)
+                    )
+                )
+        elif self._method is None:
+            given, self.count = [init], 1
+        self._given = [as_centers(each, "init", points.d, points.dtype, k) for each in given]
+        self.space = Space(
+            points, max((float(np.abs(each).max()) for each in self._given), default=0.0)
+        )
+
+    def centers(self, run: int, *, verbose: bool = False) -> Doubles:
+        if self._given:
+            return self._given[run]
+        points, k, rng = self.space.points, self._k, generator(self._seed, run)
+        if self._method == "random":
+            return points.as_centers(random_rows(points, k, rng))
+        trials = default_trials(k) if self._method == "k-means++" else 1
+        with progress_bar("k-means++", k, shown=verbose) as advance:
+            return points.as_centers(
+                plusplus_rows(points, self.space.frame, k, trials, rng, advance)
+            )

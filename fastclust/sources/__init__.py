@@ -1,0 +1,1 @@
+"""Where rows live, how kernels read them, and the checks that they pass first."""

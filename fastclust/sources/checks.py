@@ -1,0 +1,192 @@
+"""Checks of what callers pass in. Each error names the cause and the way out."""
+
+import math
+import numbers
+import os
+from collections.abc import Collection
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from fastclust.runtime.arrays import Array, Doubles
+
+RandomState = int | np.random.Generator | np.random.RandomState | None
+
+MOST_ROWS = 2**31 - 2**10  # Labels and row numbers are 32 bits wide.
+MOST_COLUMNS = 2**20  # The filters' error bounds hold up to here.
+_READ_IN_PLACE = tuple(map(np.dtype, (np.float64, np.float32, np.uint8, np.float16)))
+_ROWS_SEARCHED_AT_ONCE = 4096
+
+
+def _as_floats(cells: Array, name: str) -> Doubles:
+    try:
+        return cells.astype(np.float64)
+    except (TypeError, ValueError, OverflowError):
+        for index, cell in np.ndenumerate(cells):
+            try:
+                np.nan if cell is None else float(cell)
+            except (TypeError, ValueError, OverflowError) as error:
+                place = ", ".join(
+                    f"{axis} {at}" for axis, at in zip(("row", "column"), index, strict=False)
+                )
+                kind = TypeError if isinstance(error, TypeError) else ValueError
+                raise kind(
+                    f"{name} must hold only numbers, but has {str(cell)[:40]!r} in "
+                    f"{place or 'it'} ({error}). Drop, fill or encode such values first."
+                ) from None
+        raise
+
+
+def _as_real_array(values: ArrayLike, name: str) -> Array:
+    if hasattr(values, "tocsr"):
+        raise TypeError(
+            f"{name} is a sparse matrix, but dense data is required. Use {name}.toarray()."
+        )
+    if isinstance(values, np.ma.MaskedArray) and np.ma.is_masked(values):
+        raise ValueError(f"{name} has masked values. Drop or fill them first.")
+    try:
+        array = np.asarray(values)
+    except ValueError:
+        raise ValueError(f"The rows of {name} must all have the same length.") from None
+    if array.dtype.kind in "OUS":
+        array = _as_floats(array, name)
+    if array.dtype.kind == "c":
+        raise ValueError(
+            f"Complex data not supported: split {name} into real and imaginary columns."
+        )
+    if array.dtype.kind not in "biuf":
+        raise TypeError(f"{name} has dtype {array.dtype}. Convert it to numbers first.")
+    return array
+
+
+def as_matrix(values: ArrayLike, name: str = "X") -> tuple[Array, np.dtype[Any]]:
+    """A C-contiguous matrix that kernels can read, and the dtype of its centres."""
+    array = _as_real_array(values, name)
+    if array.ndim != 2:
+        raise ValueError(
+            f"{name} must be a 2D array with one row for each point, but has shape {array.shape}. "
+            f"Reshape your data: .reshape(-1, 1) is one column, and .reshape(1, -1) one row."
+        )
+    for size, unit, limit in zip(
+        array.shape, ("sample", "feature"), (MOST_ROWS, MOST_COLUMNS), strict=True
+    ):
+        if not 1 <= size <= limit:
+            bound = f"a maximum of {limit:,} is allowed" if size else "a minimum of 1 is required"
+            raise ValueError(f"{name} has {size} {unit}(s) (shape={array.shape}) while {bound}.")
+    dtype = stored = array.dtype.newbyteorder("=")
+    if dtype not in _READ_IN_PLACE:
+        narrowest = (
+            np.uint8 if dtype.kind == "b" else np.float32 if dtype.itemsize <= 2 else np.float64
+        )
+        stored = np.dtype(narrowest)
+    if stored != array.dtype or not (array.flags.c_contiguous and array.flags.aligned):
+        require_memory(
+            array.size * stored.itemsize,
+            f"A row-major {stored} copy of {name}",
+            "Pass a C-contiguous float or uint8 array, which is read in place.",
+        )
+        array = np.array(array, stored, order="C")
+    return array, np.dtype(np.float32 if dtype.kind == "f" and dtype.itemsize <= 4 else np.float64)
+
+
+def require_finite(X: Array, name: str = "X") -> None:
+    """Name the first value that is NaN or infinite, if there is one."""
+    for start in range(0, len(X), _ROWS_SEARCHED_AT_ONCE):
+        finite = np.isfinite(X[start : start + _ROWS_SEARCHED_AT_ONCE])
+        if not finite.all():
+            row, column = divmod(int(finite.argmin()), X.shape[1])
+            found = "NaN" if np.isnan(X[start + row, column]) else "infinity"
+            raise ValueError(
+                f"{name} contains {found} in row {start + row}, column {column}. "
+                "Drop or fill such values first."
+            )
+
+
+def as_weights(values: ArrayLike, n: int) -> Doubles:
+    array = _as_real_array(values, "sample_weight")
+    weights = (
+        np.full(n, array, np.float64)
+        if array.ndim == 0
+        else np.ascontiguousarray(array, np.float64)
+    )
+    if weights.shape != (n,):
+        raise ValueError(
+            f"sample_weight has shape {array.shape}; it needs one weight for each row, ({n},)."
+        )
+    valid = (weights >= 0) & (weights < np.inf)
+    if not valid.all():
+        row = valid.argmin()
+        raise ValueError(
+            f"sample_weight must be finite and not negative, but is {weights[row]} in row {row}."
+        )
+    if not weights.any():
+        raise ValueError(
+            "sample_weight is zero in every row. At least one weight must be above zero."
+        )
+    return weights
+
+
+def as_labels(values: ArrayLike, n: int, k: int) -> Array:
+    labels = _as_real_array(values, "labels")
+    if labels.shape != (n,):
+        raise ValueError(
+            f"labels has shape {labels.shape}; it needs one label for each row, ({n},)."
+        )
+    valid = (labels >= 0) & (labels < k)
+    if labels.dtype.kind == "f":
+        valid &= labels == np.floor(labels)
+    if not valid.all():
+        row = valid.argmin()
+        raise ValueError(
+            f"labels must be whole numbers from 0 to {k - 1}, but row {row} has {labels[row]}."
+        )
+    return labels
+
+
+def as_count(value: object, name: str) -> int:
+    if isinstance(value, bool) or not isinstance(value, numbers.Integral) or int(value) < 1:
+        raise ValueError(f"{name} must be a whole number of at least 1, not {value!r}.")
+    return int(value)
+
+
+def as_tolerance(value: object) -> float:
+    if (
+        isinstance(value, bool)
+        or not isinstance(value, numbers.Real)
+        or not 0 <= float(value) < math.inf
+    ):
+        raise ValueError(f"tol must be 'auto' or a number of at least 0, not {value!r}.")
+    return float(value)
+
+
+def as_choice(value: object, name: str, choices: Collection[str]) -> str:
+    if not isinstance(value, str) or value not in choices:
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}.")
+    return value
+
+
+def as_seed(random_state: object) -> int:
+    """The integer that repeats a run. A generator is advanced to draw it."""
+    if random_state is None:
+        # As in scikit-learn, np.random.seed governs a fit that is given no seed.
+        return int.from_bytes(np.random.bytes(4), "little")  # noqa: NPY002
+    if isinstance(random_state, np.random.Generator | np.random.RandomState):
+        return int.from_bytes(random_state.bytes(4), "little")
+    if isinstance(random_state, numbers.Integral) and int(random_state) >= 0:
+        return int(random_state)
+    raise ValueError(
+        f"random_state must be None, an int of at least 0, a Generator or a RandomState, "
+        f"not {random_state!r}."
+    )
+
+
+def require_memory(size: float, what: str, way_out: str) -> None:
+    """Refuse at once an allocation that exceeds the machine's memory."""
+    if hasattr(os, "sysconf"):
+        installed = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+        if size > installed:
+            raise MemoryError(
+                f"{what} needs {size / 1e9:,.1f} GB, "
+                f"and this machine has {installed / 1e9:,.1f} GB. {way_out}"
+            )

@@ -1,0 +1,104 @@
+"""Vector loads from the caller's matrix: in place, in any stored dtype, at any width."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+from fastclust.runtime.arrays import CACHE_LINE, Array, read_only, round_up
+from fastclust.runtime.jit import inline
+from fastclust.runtime.simd import prefetch
+from fastclust.runtime.simd.memory import INTP, address, as_indices, check_bounds
+from fastclust.runtime.simd.vector import INT32, Typed, VectorType, from_rows
+
+COLUMNS = 8  # Kernels read this many columns at a time.
+
+
+class Rows(NamedTuple):
+    """A matrix whose rows can be read as if padded to a multiple of `COLUMNS`.
+
+    What lies past a row's end is the start of the next rows, and the reader must ignore it.
+    The last rows are read from `tail`, so that no load leaves the caller's memory.
+    """
+
+    values: Array  # (n, d), C-contiguous; float16 is held as uint16, since Numba lacks it
+    tail: Array  # the last rows, padded with zeros
+
+
+def padded(matrix: Array, dtype: Any = np.float64) -> Array:
+    """A copy of `matrix` with zero columns added up to a multiple of `COLUMNS`."""
+    result = np.zeros((len(matrix), round_up(matrix.shape[1], COLUMNS)), dtype)
+    result[:, : matrix.shape[1]] = matrix
+    return result
+
+
+def as_rows(X: Array) -> Rows:
+    values = read_only(X.view(np.uint16) if X.dtype == np.float16 else X)
+    return Rows(values, padded(values[-COLUMNS:], values.dtype))
+
+
+def _half_to_float(builder: Any, halves: Any) -> Any:
+    """By integer arithmetic, since LLVM's own conversion needs a library on older CPUs."""
+    words, floats = (ir.VectorType(kind, halves.type.count) for kind in (INT32, ir.FloatType()))
+    signed = builder.sext(halves, words)
+    magnitude = builder.shl(builder.and_(signed, words(0x7FFF)), words(13))
+    rebiased = builder.fmul(builder.bitcast(magnitude, floats), floats(2.0**112))
+    not_finite = builder.icmp_signed(">=", magnitude, words(0x1F << 23))
+    exponent = builder.select(not_finite, words(0xFF << 23), words(0))
+    sign = builder.and_(signed, words(-(2**31)))
+    result = builder.or_(builder.bitcast(rebiased, words), builder.or_(sign, exponent))
+    return builder.bitcast(result, floats)
+
+
+def _decode(builder: Any, stored: Any, dtype: Any) -> Any:
+    if dtype == types.uint8:
+        return builder.uitofp(stored, ir.VectorType(ir.FloatType(), stored.type.count))
+    return _half_to_float(builder, stored) if dtype == types.uint16 else stored
+
+
+@intrinsic(prefer_literal=True)
+def read(_: Any, rows: Any, ids: Any, column: Any, lanes: Any) -> Typed:
+    """`lanes` columns of one row, or of a vector of rows: float64 if stored so, else float32."""
+    (stored_type, tail_type), width = rows, lanes.literal_value
+    dtype = types.float64 if stored_type.dtype == types.float64 else types.float32
+
+    def emit(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        stored, tail = cgutils.unpack_tuple(builder, arguments[0])
+        n, tail_length = (
+            builder.extract_value(context.make_array(kind)(context, builder, value).shape, 0)
+            for kind, value in zip(rows, (stored, tail), strict=True)
+        )
+        first_in_tail = builder.sub(n, tail_length)
+        [first] = as_indices(context, builder, arguments[2], column)
+        check_bounds(context, builder, tail_type, tail, [INTP(0), first], width)
+        loaded = []
+        for i in as_indices(context, builder, arguments[1], ids):
+            check_bounds(context, builder, stored_type, stored, [i, INTP(0)], 1)
+            start = builder.select(
+                builder.icmp_signed("<", i, first_in_tail),
+                address(context, builder, stored_type, stored, [i, INTP(0)], 1),
+                address(
+                    context, builder, tail_type, tail, [builder.sub(i, first_in_tail), INTP(0)], 1
+                ),
+            )
+            row_type = ir.VectorType(context.get_data_type(stored_type.dtype), width)
+            pointer = builder.bitcast(builder.gep(start, [first]), row_type.as_pointer())
+            loaded.append(_decode(builder, builder.load(pointer, align=1), stored_type.dtype))
+        return from_rows(builder, loaded)
+
+    return VectorType(dtype, width, getattr(ids, "lanes", 1))(rows, ids, column, lanes), emit
+
+
+@inline
+def prefetch_row(rows: Rows, i: int) -> None:
+    """Request the start of a row; the hardware follows a longer one by itself."""
+    values = rows.values
+    last = min(values.shape[1], 8 * CACHE_LINE // values.itemsize) - 1
+    column = 0
+    while column < last:
+        prefetch(values, (i, column))
+        column += CACHE_LINE // values.itemsize
+    prefetch(values, (i, last))

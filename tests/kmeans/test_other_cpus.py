@@ -1,0 +1,34 @@
+import pytest
+
+from fastclust.runtime.cpu import FEATURES
+from tests.support import run_python
+
+FINGERPRINT = """
+    import hashlib
+    from fastclust import kmeans
+    from tests.support import clustered
+
+    for d in (3, 20, 100):
+        result = kmeans.fit(clustered(3000, d, 30), 40, random_state=0)
+        for part in (result.labels, result.centers, result.history.inertia):
+            print(hashlib.sha256(part).hexdigest())
+"""
+TARGETS = [
+    pytest.param(
+        {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": ""},
+        id="haswell",
+        marks=pytest.mark.skipif("avx2" not in FEATURES, reason="this CPU cannot run AVX2"),
+    ),
+    pytest.param({"NUMBA_CPU_NAME": "generic"}, id="generic"),
+    pytest.param({"NUMBA_BOUNDSCHECK": "1", "FASTCLUST_LANES": "16"}, id="bounds-checked"),
+    pytest.param({"NUMBA_BOUNDSCHECK": "1", "FASTCLUST_LANES": "64"}, id="bounds-checked-64-lanes"),
+]
+
+
+@pytest.mark.parametrize("environment", TARGETS)
+def test_another_target_gives_the_same_results(environment):
+    assert run_python("-c", FINGERPRINT, **environment) == run_python("-c", FINGERPRINT)
+    report = run_python(
+        "-m", "pytest", "-q", "tests/kmeans/test_against_reference.py", **environment
+    )
+    assert "passed" in report

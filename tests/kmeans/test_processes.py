@@ -1,0 +1,65 @@
+"""Fits in forked children, in many threads, and under Ctrl-C."""
+
+import os
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from fastclust import kmeans
+from tests.support import assert_same_bits, clustered, run_python
+
+posix_only = pytest.mark.skipif(os.name != "posix", reason="needs fork and signals")
+
+
+def test_eight_threads_can_fit_at_once():
+    X = clustered(30_000, 8, 10)
+    expected = kmeans.fit(X, 10, random_state=0)
+    with ThreadPoolExecutor(8) as executor:
+        for result in executor.map(lambda _: kmeans.fit(X, 10, random_state=0), range(8)):
+            assert_same_bits(result, expected)
+
+
+@posix_only
+def test_a_forked_child_fits_on_its_own_threads():
+    script = """
+        import os, threading
+        from fastclust import kmeans
+        from tests.support import clustered
+
+        X = clustered(50_000, 8, 10)
+        expected = kmeans.fit(X, 10, random_state=0).inertia
+        if os.fork() == 0:
+            same = kmeans.fit(X, 10, random_state=0).inertia == expected
+            print(same, threading.active_count() > 1, flush=True)
+            os._exit(0)
+        os.wait()
+    """
+    assert run_python("-c", script, NUMBA_NUM_THREADS="2") == "True True"
+
+
+@posix_only
+def test_ctrl_c_stops_a_pass_midway_and_the_next_fit_works():
+    script = """
+        import signal
+        import numpy as np
+        from fastclust import kmeans
+        from fastclust.kmeans.filters import exhaustive
+
+        X = np.random.default_rng(0).normal(size=(400_000, 32))
+        expected = kmeans.fit(X[:999], 3, random_state=0).inertia
+        label_rows, done = exhaustive.label_rows, []
+
+        def interrupting(*arguments):
+            done.append(arguments[-1] - arguments[-2])
+            if len(done) == 2:
+                signal.raise_signal(signal.SIGINT)
+            return label_rows(*arguments)
+
+        exhaustive.label_rows = interrupting
+        try:
+            kmeans.fit(X, 20_000, init=X[:20_000], algorithm="lloyd")
+        except KeyboardInterrupt:
+            print(sum(done) < len(X) / 10, end=" ")
+            print(kmeans.fit(X[:999], 3, random_state=0).inertia == expected)
+    """
+    assert run_python("-c", script, NUMBA_NUM_THREADS="2") == "True True"

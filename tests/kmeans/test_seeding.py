@@ -1,0 +1,94 @@
+from collections import Counter
+
+import numpy as np
+import pytest
+from hypothesis import given
+from scipy import stats
+
+from fastclust import kmeans, reference
+from fastclust.geometry.space import Space
+from fastclust.kmeans.coverage import Coverage
+from fastclust.sources.points import Points
+from tests.support import clustered, column, problems
+
+DRAWS = 1500
+
+
+def engine(X, k, seed, **options):
+    return kmeans.plusplus(X, k, random_state=seed, **options).indices.tolist()
+
+
+def plain_python(X, k, seed, **options):
+    return reference.plusplus(X, k, seed=seed, **options)[1]
+
+
+both = pytest.mark.parametrize("choose", [engine, plain_python])
+
+
+def assert_drawn_by(draws, chances):
+    counts = np.bincount(draws, minlength=len(chances))
+    possible = np.array(chances) > 0
+    assert not counts[~possible].any()
+    expected = np.array(chances)[possible] * len(draws) / sum(chances)
+    assert stats.chisquare(counts[possible], expected).pvalue > 1e-3
+
+
+@both
+def test_the_next_centre_is_drawn_by_squared_distance(choose):
+    pairs = [choose(column(0, 1, 2, 3), 2, seed, n_trials=1) for seed in range(2 * DRAWS)]
+    assert_drawn_by([second for first, second in pairs if first == 0], [0, 1, 4, 9])
+
+
+@both
+def test_the_first_centre_is_drawn_by_weight(choose):
+    weights = [1, 0, 2, 5]
+    assert_drawn_by(
+        [choose(column(0, 1, 2, 3), 1, seed, sample_weight=weights)[0] for seed in range(DRAWS)],
+        weights,
+    )
+
+
+@both
+def test_equal_rows_are_drawn_evenly_from_those_not_yet_chosen(choose):
+    pairs = [choose(column(7, 7, 7, 7), 2, seed) for seed in range(DRAWS)]
+    assert_drawn_by([second for first, second in pairs if first == 0], [0, 1, 1, 1])
+
+
+@pytest.mark.parametrize("trials", [1, 3])
+def test_drawing_ahead_keeps_the_reference_distribution(trials):
+    X, weights = column(0, 0.3, 1, 4, 4.2, 9, 11, 20, 20.5, 33), [1, 2, 1, 3, 1, 1, 2, 1, 1, 1]
+    tallies = [
+        Counter(
+            choose(X, 7, seed, n_trials=trials, sample_weight=weights)[-1] for seed in range(DRAWS)
+        )
+        for choose in (engine, plain_python)
+    ]
+    table = [[tally[row] for row in tallies[0] + tallies[1]] for tally in tallies]
+    assert stats.chi2_contingency(table).pvalue > 1e-3
+
+
+@given(problems(rows=(5, 129, 700), most_work=1e6))
+def test_screening_misses_no_row_and_underrates_no_gain(problem):
+    X = problem.X.astype(float)
+    weights = 1 if problem.weights is None else problem.weights
+    points = Points(problem.X, problem.weights)
+    coverage = Coverage(points, Space(points).frame, 0)
+    errors = np.square(X - X[0]).cumsum(axis=1)[:, -1]
+    for rows in np.random.default_rng(0).integers(len(X), size=(3, 5)):
+        for slot, most_gain in enumerate(coverage.screen(rows)):
+            closer = np.minimum(errors, np.square(X - X[rows[slot]]).cumsum(axis=1)[:, -1])
+            capture = coverage.measure(slot)
+            assert capture.gain == pytest.approx(
+                (weights * (errors - closer)).sum(), rel=1e-12, abs=0
+            )
+            assert capture.gain <= most_gain
+            if slot % 2:
+                coverage.add(rows[slot], capture)
+                errors = closer
+        np.testing.assert_array_equal(coverage.errors[: len(X)], errors)
+
+
+def test_plusplus_gives_the_start_of_a_fit_with_the_same_seed():
+    X = clustered(500, 4, 6)
+    start = kmeans.fit(X, 6, random_state=3, trace=True).history.centers[0]
+    np.testing.assert_array_equal(kmeans.plusplus(X, 6, random_state=3).centers, start)
