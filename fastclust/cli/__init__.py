@@ -1,0 +1,1 @@
+"""The `fastclust` command: its options, the files that it reads, and what it prints."""

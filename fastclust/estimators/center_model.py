@@ -1,0 +1,71 @@
+"""What every estimator with mean centres does once it is fitted."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import (
+    BaseEstimator,
+    ClassNamePrefixFeaturesOutMixin,
+    ClusterMixin,
+    TransformerMixin,
+)
+
+from fastclust.estimators.columns import check_columns
+from fastclust.geometry.nearest import nearest
+from fastclust.geometry.pairwise import distances_to
+from fastclust.kmeans.starts import as_centers
+from fastclust.kmeans.sums import inertia_of
+from fastclust.runtime.arrays import Array, Doubles
+from fastclust.sources.points import Points
+
+
+class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator):
+    cluster_centers_: Array
+    labels_: Array
+
+    def fit_predict(
+        self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None
+    ) -> Array:
+        """Fit, and return `labels_`."""
+        self.fit(X, sample_weight=sample_weight)
+        return self.labels_
+
+    def fit_transform(
+        self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None
+    ) -> Array:
+        """Fit, and return each row's distance to each centre."""
+        self.fit(X, sample_weight=sample_weight)
+        return self.transform(X)
+
+    def predict(self, X: ArrayLike) -> Array:
+        """The nearest centre of each row, as an array of shape (n,)."""
+        return nearest(*self._prepare(X)).view(np.int32)
+
+    def transform(self, X: ArrayLike) -> Array:
+        """Each row's Euclidean distance to each centre, as an array of shape (n, k)."""
+        points, centers = self._prepare(X)
+        return distances_to(points, centers, np.result_type(points.dtype, self.cluster_centers_))
+
+    def score(
+        self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None
+    ) -> float:
+        """The inertia of `X` under these centres, negated so that higher is better."""
+        points, centers = self._prepare(X, sample_weight)
+        return -inertia_of(points, centers, nearest(points, centers))
+
+    def _prepare(
+        self, X: ArrayLike, sample_weight: ArrayLike | None = None
+    ) -> tuple[Points, Doubles]:
+        check_columns(self, X)
+        points = Points(X, sample_weight)
+        return points, as_centers(self.cluster_centers_, "cluster_centers_", points.d, np.float64)
+
+    @property
+    def _n_features_out(self) -> int:
+        return len(self.cluster_centers_)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags

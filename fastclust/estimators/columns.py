@@ -1,0 +1,38 @@
+"""The columns that an estimator was fitted on, kept as scikit-learn keeps them."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.exceptions import NotFittedError
+from sklearn.utils.validation import validate_data
+
+from fastclust.runtime.arrays import Array
+
+
+def column_names(X: Any) -> Array | None:
+    """A frame's column names, found without touching the estimator whose fit may yet fail."""
+    if isinstance(X, np.ndarray | list):
+        return None
+    probe = BaseEstimator()
+    validate_data(probe, X, skip_check_array=True, ensure_2d=False)
+    return getattr(probe, "feature_names_in_", None)
+
+
+def remember_columns(estimator: BaseEstimator, count: int, names: Array | None) -> None:
+    estimator.n_features_in_ = count
+    vars(estimator).pop("feature_names_in_", None)
+    if names is not None:
+        estimator.feature_names_in_ = names
+
+
+def check_columns(estimator: BaseEstimator, X: Any) -> None:
+    """Raise unless `estimator` is fitted, and on the columns that `X` has."""
+    if not hasattr(estimator, "n_features_in_"):
+        raise NotFittedError(
+            f"This {type(estimator).__name__} instance is not fitted yet. Call 'fit' first."
+        )
+    # scikit-learn's checks take longer than a small prediction, so a plain match skips them.
+    is_plain = isinstance(X, np.ndarray) and not hasattr(estimator, "feature_names_in_")
+    if not (is_plain and (X.ndim != 2 or X.shape[1] == estimator.n_features_in_)):
+        validate_data(estimator, X, skip_check_array=True, reset=False)

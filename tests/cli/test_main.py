@@ -1,0 +1,115 @@
+import numpy as np
+import pytest
+from PIL import Image
+
+from fastclust.cli.main import main
+from tests.support import run_python
+
+ROWS = [(1.5, 10), (2.5, 10), (3.5, 10), (8.5, 20), (9.5, 20), (10.5, 20)]
+LINES = [f"{x},{y}" for x, y in ROWS]
+
+
+@pytest.fixture
+def cluster(tmp_path, capsys):
+    """Run `kmeans -k 2` on a file, written first if there is text. Return the status and output."""
+
+    def run(name, text=None, *options):
+        if text is not None:
+            (tmp_path / name).write_bytes(text if isinstance(text, bytes) else text.encode())
+        status = main(["kmeans", str(tmp_path / name), "-k", "2", *options])
+        printed = capsys.readouterr()
+        return status, " ".join((printed.err if status else printed.out).split())
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("name", "save"),
+    [
+        ("a.npy", np.save),
+        ("a.npz", np.savez),
+        ("b.npz", lambda path, X: np.savez(path, labels=[1], X=X)),
+    ],
+)
+def test_arrays(cluster, tmp_path, name, save):
+    save(tmp_path / name, ROWS)
+    status, output = cluster(name)
+    assert status == 0
+    assert "sizes 3 3 inertia 4 iterations 2 (converged)" in output
+    assert " time " in output
+
+
+@pytest.mark.parametrize(("mode", "columns"), [("RGB", 3), ("RGBA", 3), ("L", 3), ("I;16", 1)])
+def test_an_image_is_one_row_a_pixel(cluster, tmp_path, mode, columns):
+    image = Image.new(mode, (4, 2))
+    image.putpixel((0, 0), 200)
+    image.save(tmp_path / "a.PNG")
+    output = cluster("a.PNG")[1]
+    assert f"8 rows x {columns} columns" in output
+    assert "inertia 0 " in output
+
+
+@pytest.mark.parametrize(
+    ("text", "options"),
+    [
+        ("\n".join(["x,y", *LINES]), []),
+        ("\n".join(LINES), []),
+        ("\r\n".join(["\ufeffx,y", *LINES, "", ""]), []),
+        ("\n".join(["x,y", *LINES]).replace(",", "\t"), []),
+        ("\n".join(["x,y", *LINES]).replace(",", ";").replace(".", ","), ["--decimal", ","]),
+        ("\n".join(["Survey results", "x,y", *LINES]), []),
+        ("\n".join(["x,y", *LINES[:3], ",", "NA,7", "3,n/a", *LINES[3:]]), []),
+        ("\n".join(["name,1990,2000", *(f"row,{line}" for line in LINES)]), []),
+        ("\n".join(['"x""); DROP TABLE cells; --",y', *LINES]), []),
+    ],
+)
+def test_a_table_gives_one_result_however_it_is_saved(cluster, text, options):
+    assert "sizes 3 3 inertia 4 " in cluster("table [1].csv", text, "--scale", "none", *options)[1]
+
+
+def test_a_table_is_standardised_without_its_text_and_row_numbers(cluster):
+    lines = [f"{i},n{i},{i % 2},{1000 * (i % 2)},0.1" for i in range(12)]
+    output = cluster("a.csv", "\n".join(["id,name,x,y,same", *lines, "12,n,,,"]), "--threads", "1")[
+        1
+    ]
+    for part in (
+        "columns: x, y, same",
+        "empty: name",
+        "row numbers: id",
+        "missing values: 1",
+        "variance 1",
+        "inertia 0 ",
+        "1 thread",
+    ):
+        assert part in output
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "message"),
+    [
+        ("absent.csv", None, "is not a file"),
+        (
+            "a.csv",
+            "x,y\n1,2\n3,#DIV/0!\n5,6",
+            "'y' is mostly numbers, but data row 2 has '#DIV/0!'",
+        ),
+        ("a.csv", "x;y\n1,5;2\n3,5;4", "--decimal"),
+        ("a.csv", "x,y\n$1,2\n$3,4", "data row 1 has '$1'"),
+        ("a.csv", "x,y\na,b\nc,d", "no column of numbers"),
+        ("a.csv", "x,y\n1,\n,2", "has a missing value"),
+        ("a.csv", "x,y\n1,2\n3,4".encode("utf-16"), "UTF-8"),
+        ("a.csv", "x,y\n1,2", "n_samples=1"),
+        ("a.npy", "not an array", "damaged"),
+        ("a.png", "not an image", "cannot identify image"),
+    ],
+)
+def test_a_bad_file_gets_a_message_and_a_failing_status(cluster, name, text, message):
+    status, output = cluster(name, text)
+    assert status == 1
+    assert message in output
+
+
+def test_the_demo_writes_a_picture_in_16_colours(tmp_path):
+    run_python("-m", "fastclust", "demo", "-o", str(tmp_path / "out.png"))
+    with Image.open(tmp_path / "out.png") as picture:
+        assert (picture.size, len(picture.getcolors())) == ((640, 427), 16)
