@@ -12,10 +12,10 @@ from sklearn.base import (
 )
 
 from fastclust.estimators.columns import check_columns
+from fastclust.geometry.distance import inertia_of
 from fastclust.geometry.nearest import nearest
 from fastclust.geometry.pairwise import distances_to
 from fastclust.kmeans.starts import as_centers
-from fastclust.kmeans.sums import inertia_of
 from fastclust.runtime.arrays import Array, Doubles
 from fastclust.sources.points import Points
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastclust.geometry.frame import Frame, Slack, slack_for
+from fastclust.geometry.frame import SUM_BLOCK, Frame, Slack, slack_for
 from fastclust.runtime.arrays import Doubles, Floats, Indices, aligned_zeros
 from fastclust.runtime.jit import kernel
 from fastclust.runtime.simd import full, load, muladd, store, sum_lanes, to_float32, to_float64
@@ -34,7 +34,7 @@ def new_centers(k: int, d: int, frame: Frame, *, by_products: bool) -> Centers:
         narrow,
         bias,
         np.minimum(np.arange(k + BATCH, dtype=np.uint32), k),
-        slack_for(d, by_products=by_products),
+        slack_for(d, min(d, SUM_BLOCK) + d // SUM_BLOCK, by_products=by_products),
     )
 
 

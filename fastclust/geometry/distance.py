@@ -3,6 +3,7 @@
 import numpy as np
 
 from fastclust.runtime.arrays import Doubles, Indices
+from fastclust.runtime.exact import TERMS, condense, exact_total, new_ledger, partial_sums
 from fastclust.runtime.jit import inline, kernel
 from fastclust.runtime.pool import spread
 from fastclust.runtime.simd import (
@@ -19,6 +20,7 @@ from fastclust.runtime.simd import (
     transpose,
     where,
 )
+from fastclust.sources.points import Points
 from fastclust.sources.rows import Rows, read
 
 PAIRS = 4
@@ -43,7 +45,7 @@ def squared_distances(rows: Rows, ids: Vector, centers: Doubles, labels: Vector)
     return total
 
 
-@kernel
+@inline
 def recheck(rows: Rows, i: int, centers: Doubles, shortlist: Indices, count: int) -> int:
     """Of the first `count` centres in `shortlist`, the nearest to row `i` by the definition."""
     least, winner = np.inf, shortlist[0]
@@ -78,3 +80,36 @@ def row_errors(rows: Rows, centers: Doubles, labels: Indices, size: int = 0) -> 
     )
     errors[n:] = 0
     return errors[: max(n, size)]
+
+
+@kernel
+def _add_errors(
+    rows: Rows,
+    weights: Doubles,
+    centers: Doubles,
+    labels: Indices,
+    ledger: Doubles,
+    start: int,
+    stop: int,
+) -> int:
+    end = TERMS
+    for top in range(start, stop, TERMS):
+        count = minimum(stop - top, TERMS)
+        for at in range(0, count, PAIRS):
+            ids = minimum(iota(PAIRS) + (top + at), stop - 1)
+            errors = squared_distances(rows, ids, centers, gather(labels, ids))
+            store(ledger, at, errors * gather(weights, ids) if weights.shape[0] else errors)
+        end = condense(ledger, count, end)
+    return end
+
+
+def inertia_of(points: Points, centers: Doubles, labels: Indices) -> float:
+    """The exact sum of weight times squared distance, rounded once."""
+
+    def task(start: int, stop: int, _: int) -> list[float]:
+        ledger = new_ledger(stop - start)
+        return partial_sums(
+            ledger, _add_errors(points.rows, points.weights, centers, labels, ledger, start, stop)
+        )
+
+    return exact_total(spread(task, points.n, points.n * (4 + points.d / 2)))

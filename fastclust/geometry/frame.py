@@ -26,6 +26,7 @@ another's lower bound, the definition prefers it strictly.
 """
 
 import math
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -46,6 +47,10 @@ class Frame(NamedTuple):
 
     scale: Array
     shift: Array
+
+    @property
+    def dtype(self) -> np.dtype:
+        return self.scale.dtype
 
 
 class Slack(NamedTuple):
@@ -73,9 +78,10 @@ def frame_for(sample: Array, magnitude: float, stored: np.dtype) -> Frame:
     return Frame(frame[0], frame[1])
 
 
-def slack_for(d: int, *, by_products: bool) -> Slack:
-    roundings = min(d, SUM_BLOCK) + math.ceil(d / SUM_BLOCK) + 8
-    growth = roundings * ROUNDOFF
+@lru_cache(64)
+def slack_for(d: int, additions: int, *, by_products: bool) -> Slack:
+    """For scores whose longest chain of running sums has this many `additions`."""
+    growth = (additions + 8) * ROUNDOFF
     return Slack(
         relative=np.float32((2.5 if by_products else 0.5) * growth + 12 * ROUNDOFF),
         cancellation=np.float32(5 * growth if by_products else 0),
@@ -109,3 +115,9 @@ def highest_score(distance: Vector, within: tuple[Vector, Vector, Vector]) -> Ve
     relative, cancelled, blur = within
     root = (distance + blur) / (np.float32(1) - relative)
     return root * root + cancelled
+
+
+@inline
+def rival_limit(best: Vector, within: tuple[Vector, Vector, Vector]) -> Vector:
+    """A centre that scores more than this is farther than the one that scored `best`."""
+    return highest_score(upper_bound(best, within), within)

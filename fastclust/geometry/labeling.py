@@ -7,6 +7,7 @@ import numpy as np
 from fastclust.runtime.arrays import Indices, round_up
 from fastclust.runtime.cpu import LANES
 from fastclust.runtime.jit import inline
+from fastclust.runtime.simd import Vector, bits, iota, lane_of, load, pop_bit, store
 
 # What a labelling kernel returns: rows moved, pairs scored in float32, pairs rechecked.
 Work = tuple[int, int, int]
@@ -30,12 +31,37 @@ def with_log(labeling: Labeling) -> Labeling:
 
 
 @inline
-def relabel(labeling: Labeling, i: int, label: int, position: int) -> int:
-    """Give row `i` this label. Return 1 if that made an entry at `position` of the log."""
-    if labeling.moved.shape[0] == 0:
-        labeling.labels[i] = label
-        return 0
-    former = labeling.labels[i]
+def relabel(labeling: Labeling, i: int, label: int, position: int) -> None:
+    """Give row `i` a new label, and log that at `position`."""
+    if labeling.moved.shape[0]:
+        labeling.moved[position], labeling.former[position] = i, labeling.labels[i]
     labeling.labels[i] = label
-    labeling.moved[position], labeling.former[position] = i, former
-    return 1 if former != label else 0
+
+
+@inline
+def relabel_lanes(
+    labeling: Labeling, ids: Indices, labels: Vector, changed: int, position: int
+) -> int:
+    """Relabel the rows of the lanes in the mask `changed`. Return how many there are."""
+    count = 0
+    while changed:
+        lane, changed = pop_bit(changed)
+        relabel(labeling, ids[lane], lane_of(labels, lane), position + count)
+        count += 1
+    return count
+
+
+@inline
+def relabel_tile(labeling: Labeling, ids: Indices, labels: Vector, position: int) -> int:
+    """The same for a tile of consecutive rows, whose spare lanes repeat the last."""
+    if labeling.moved.shape[0] == 0:
+        store(labeling.labels, ids[0], labels)
+        return 0
+    live = iota(LANES) <= ids[LANES - 1] - ids[0]
+    return relabel_lanes(
+        labeling,
+        ids,
+        labels,
+        bits(live & (labels != load(labeling.labels, ids[0], LANES))),
+        position,
+    )

@@ -4,8 +4,8 @@ import numpy as np
 
 from fastclust.geometry.centers import Centers, move_centers, new_centers
 from fastclust.geometry.distance import recheck
-from fastclust.geometry.frame import Frame, frame_for, highest_score, tolerance, upper_bound
-from fastclust.geometry.labeling import Labeling, Work, new_labeling, relabel
+from fastclust.geometry.frame import Frame, frame_for, rival_limit, tolerance
+from fastclust.geometry.labeling import Labeling, Work, new_labeling, relabel_tile
 from fastclust.geometry.tiles import (
     Bench,
     new_bench,
@@ -19,34 +19,26 @@ from fastclust.runtime.arrays import Doubles, Indices
 from fastclust.runtime.cpu import LANES
 from fastclust.runtime.jit import inline, kernel
 from fastclust.runtime.pool import PerWorker, spread
-from fastclust.runtime.simd import (
-    Vector,
-    bits,
-    gather,
-    iota,
-    lane_of,
-    load,
-    minimum,
-    pop_bit,
-    store,
-    with_lane,
-)
+from fastclust.runtime.simd import Vector, bits, iota, lane_of, minimum, pop_bit, store, with_lane
 from fastclust.sources.points import Points
 from fastclust.sources.rows import Rows
 
 
 @inline
 def settle(
-    rows: Rows, centers: Centers, listed: Indices, count: int, norms: Vector, bench: Bench
+    rows: Rows,
+    centers: Centers,
+    listed: Indices,
+    count: int,
+    limit: Vector,
+    second: Vector,
+    labels: Vector,
+    bench: Bench,
 ) -> tuple[Vector, int]:
-    """The nearest of `listed[:count]` for a scored tile, and how many pairs were rechecked.
+    """Recheck the lanes of a scored tile whose `second` score is within `limit`.
 
-    `listed` is in rising order.
+    Returns the corrected `labels`, and the number of pairs rechecked.
     """
-    best, second, positions = two_lowest(bench.scores, 0, count)
-    labels = positions if count == centers.exact.shape[0] else gather(listed, positions)
-    within = tolerance(centers.slack, norms)
-    limit = highest_score(upper_bound(best, within), within)
     doubtful, rechecked = bits(second <= limit), 0
     while doubtful:
         lane, doubtful = pop_bit(doubtful)
@@ -77,19 +69,13 @@ def label_rows(
     for at in range(start, stop, LANES):
         store(bench.ids, 0, minimum(iota(LANES) + at, stop - 1))
         pack(rows, bench.ids, frame, bench.tile)
-        norms = squared_norms(bench.tile, 0, d)
-        score_tile(bench.tile, 0, d, norms, centers, centers.everyone, 0, k, bench.scores)
-        nearest, pairs = settle(rows, centers, centers.everyone, k, norms, bench)
+        norms = squared_norms(bench.tile, d)
+        score_tile(bench.tile, d, norms, centers, centers.everyone, k, bench.scores)
+        best, second, labels = two_lowest(bench.scores, centers.everyone, k)
+        limit = rival_limit(best, tolerance(centers.slack, norms))
+        labels, pairs = settle(rows, centers, centers.everyone, k, limit, second, labels, bench)
+        moved += relabel_tile(labeling, bench.ids, labels, start + moved)
         rechecked += pairs
-        if labeling.moved.shape[0]:
-            changed = bits(
-                (nearest != load(labeling.labels, at, LANES)) & (iota(LANES) < stop - at)
-            )
-            while changed:
-                lane, changed = pop_bit(changed)
-                moved += relabel(labeling, at + lane, lane_of(nearest, lane), start + moved)
-        else:
-            store(labeling.labels, at, nearest)
     return moved, (stop - start) * k, rechecked
 
 

@@ -1,6 +1,11 @@
 """What all the runs of one fit share: the rows, and the frame that filters see them in."""
 
+from functools import cached_property
+
 from fastclust.geometry.frame import frame_for
+from fastclust.geometry.order import spatial_order
+from fastclust.geometry.quantized import Quantized, new_quantized
+from fastclust.geometry.tree import Tree, build_tree
 from fastclust.sources.points import Points
 
 
@@ -10,5 +15,20 @@ class Space:
     def __init__(self, points: Points, reach: float = 0.0) -> None:
         magnitude = max(points.extent.magnitude, reach)
         points.require_summable(magnitude)
-        self.points = points
+        self.points, self._reach = points, reach
         self.frame = frame_for(points.X, magnitude, points.X.dtype)
+        self.is_quantized = False  # whether a filter has filled `quantized`
+        self.scale = float(self.frame.scale[0])
+
+    @cached_property
+    def sorted(self) -> "Space":
+        """The same space with a copy of the rows in spatial order."""
+        return Space(self.points.reordered(spatial_order(self.points, self.frame)), self._reach)
+
+    @cached_property
+    def tree(self) -> Tree:
+        return build_tree(self.points.rows, self.frame)
+
+    @cached_property
+    def quantized(self) -> Quantized:
+        return new_quantized(self.points.n, self.points.width)

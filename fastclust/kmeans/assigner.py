@@ -1,53 +1,88 @@
-"""The assignment step of one run: which filter does it, and what that costs."""
+"""The assignment step of one run, through whichever filter is paying."""
+
+import math
 
 import numpy as np
 
 from fastclust.geometry.centers import move_centers, new_centers
 from fastclust.geometry.labeling import Labeling, new_labeling, with_log
 from fastclust.geometry.space import Space
-from fastclust.kmeans.filters.exhaustive import Exhaustive
+from fastclust.kmeans.filters.boxes import Boxes
+from fastclust.kmeans.filters.choice import FILTERS, first_filter, next_filter
 from fastclust.runtime.arrays import Doubles
 
-ALGORITHMS = ("auto", "lloyd", "elkan")
+ALGORITHMS = ("auto", "elkan", *FILTERS)
 _RECHECK_COST = 20  # in scored pairs
+_WIDEST_BY_DIFFERENCES = 4  # Up to here, products save too little to be worth looser bounds.
+_LONGEST_TRAVEL = 2.0**13  # in typical distances; beyond it, stored bounds lack digits
+_SAMPLE = 32
 
 
 class Assigner:
-    """Keeps the rows' labels up to date as the centres move."""
+    """Keeps the rows' labels up to date as the centres move. `space` may reorder the rows."""
 
     def __init__(self, space: Space, start: Doubles, algorithm: str) -> None:
-        self._space = space
-        self.filter = Exhaustive(space, start)
-        self._centers = new_centers(len(start), space.points.d, space.frame, by_products=True)
-        self._shifts = np.empty(len(start))
-        self._labeling = new_labeling(space.points.n)
+        n, d, k = space.points.n, space.points.d, len(start)
+        self._adapts = algorithm not in FILTERS
+        kind = first_filter(space.points, k) if self._adapts else FILTERS[algorithm]
+        self.space = space.sorted if kind is Boxes else space
+        self.filter = kind(self.space, start)
+        by_products = kind is not Boxes and (d > _WIDEST_BY_DIFFERENCES or kind.name == "lloyd")
+        self._centers = new_centers(k, d, self.space.frame, by_products=by_products)
+        self._shifts = np.empty(k)
+        self._labeling = new_labeling(n)
         self.labels = self._labeling.labels
-        self._passes = self._scored = 0
+        self._shares: list[float] = []
+        self._doubts = 0.0  # pairs rechecked in the last pass, for each pair scored
+        self._travel = self._travel_checked = 0.0
 
     @property
     def distance_share(self) -> float:
         """The share of all passes' n * k pairs that were scored."""
-        return self._scored / (self._passes * self.filter.n * self.filter.k)
+        return sum(self._shares) / len(self._shares)
 
     def assign(self, positions: Doubles) -> Labeling:
         """Relabel the rows. From the second call on, the result logs the rows that moved."""
-        if self._passes == 1:
+        if len(self._shares) == 1:
             self._labeling = with_log(self._labeling)
-        labeling, frame = self._labeling, self._space.frame
-        move_centers(self._centers, positions, frame, self._shifts)
-        logged = scored = rechecked = 0
+        move_centers(self._centers, positions, self.space.frame, self._shifts)
+        if self._shares:
+            self._reconsider(positions)
+        labeling, logged, scored, rechecked = self._labeling, 0, 0, 0
         for start, (moved, pairs, doubts) in self.filter.label(
             self._centers, self._shifts, labeling
         ):
-            if start > logged:  # Close the gaps between the chunks' parts of the log.
+            if start > logged and self._shares:  # Close the gaps between the chunks' entries.
                 labeling.moved[logged : logged + moved] = labeling.moved[start : start + moved]
                 labeling.former[logged : logged + moved] = labeling.former[start : start + moved]
             logged, scored, rechecked = logged + moved, scored + pairs, rechecked + doubts
-        self._passes, self._scored = self._passes + 1, self._scored + scored
-        if self._centers.slack.cancellation and rechecked * _RECHECK_COST > scored:
+        self.filter.passes += 1
+        self.filter.share = scored / (self.filter.n * self.filter.k)
+        self._shares.append(self.filter.share)
+        self._doubts = rechecked / (scored or 1)
+        return Labeling(self.labels, labeling.moved[:logged], labeling.former[:logged])
+
+    def _reconsider(self, positions: Doubles) -> None:
+        """Change the filter, or its form of score, if the last pass went badly."""
+        kind = next_filter(self.filter, self.space.points, self._doubts) if self._adapts else None
+        if self._doubts * _RECHECK_COST > 1 and self._centers.slack.cancellation:
             # Tight clusters far from the origin: products cancel too much to tell centres apart.
             self._centers = new_centers(
-                len(positions), self._space.points.d, frame, by_products=False
+                len(positions), self.filter.d, self.space.frame, by_products=False
             )
-            move_centers(self._centers, positions, frame, self._shifts)
-        return Labeling(self.labels, labeling.moved[:logged], labeling.former[:logged])
+            move_centers(self._centers, positions, self.space.frame, np.empty_like(self._shifts))
+        if kind or self._has_travelled_too_far(positions):
+            kind = kind or type(self.filter)
+            del self.filter  # Free its bounds before the next one's are made.
+            self.filter = kind(self.space, positions)
+            self._travel = self._travel_checked = 0.0
+
+    def _has_travelled_too_far(self, positions: Doubles) -> bool:
+        self._travel += math.sqrt(self._shifts.item(self._shifts.argmax()))
+        if self._travel <= 8 * self._travel_checked:
+            return False
+        self._travel_checked = self._travel
+        points, every = self.space.points, 1 + self.filter.n // _SAMPLE
+        offsets = points.X[::every] - positions[self.labels[: points.n : every], : points.d]
+        errors = sorted(filter(None, np.einsum("ij,ij->i", offsets, offsets).tolist()))
+        return bool(errors) and self._travel > _LONGEST_TRAVEL * math.sqrt(errors[len(errors) // 2])

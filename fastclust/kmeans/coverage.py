@@ -16,7 +16,7 @@ from fastclust.geometry.tiles import Bench, new_bench, pack, score_tile, scoring
 from fastclust.kmeans.sampling import BLOCK
 from fastclust.runtime.arrays import Array, Doubles, Floats, Indices, aligned_zeros, round_up
 from fastclust.runtime.cpu import LANES
-from fastclust.runtime.exact import add_exactly, as_float, as_integer, new_total
+from fastclust.runtime.exact import TERMS, condense, exact_total, new_ledger, partial_sums
 from fastclust.runtime.jit import kernel
 from fastclust.runtime.pool import PerWorker, spread
 from fastclust.runtime.simd import (
@@ -30,14 +30,14 @@ from fastclust.runtime.simd import (
     minimum,
     muladd,
     pop_bit,
-    reinterpret,
+    prefetch_row,
     sqrt,
     store,
     to_float32,
     where,
 )
 from fastclust.sources.points import Points
-from fastclust.sources.rows import Rows, prefetch_row
+from fastclust.sources.rows import Rows
 
 MOST_CANDIDATES = 64
 _ROWS_PER_CENTER_TO_PRUNE = 50
@@ -102,8 +102,8 @@ def _screen(
         ids = where(live, load(cover.screened, at, LANES), start)
         store(bench.ids, 0, ids)
         pack(rows, bench.ids, frame, bench.tile)
-        norms = squared_norms(bench.tile, 0, d)
-        score_tile(bench.tile, 0, d, norms, candidates, candidates.everyone, 0, count, bench.scores)
+        norms = squared_norms(bench.tile, d)
+        score_tile(bench.tile, d, norms, candidates, candidates.everyone, count, bench.scores)
         radius = sqrt(to_float32(gather(cover.errors, ids) * frame.scale[0] * frame.scale[0]))
         limit = where(live, highest_score(radius, tolerance(candidates.slack, norms)), -np.inf)
         weight = full(np.float32(1), LANES, 1)
@@ -125,31 +125,38 @@ def _measure(
     marks: Array,
     taken: Indices,
     errors: Doubles,
-    gain: Array,
+    ledger: Doubles,
     start: int,
     stop: int,
-) -> int:
-    """List the marked rows of tiles `start:stop` that candidate `c` takes; return how many."""
-    marked = kept = 0
+) -> tuple[int, int]:
+    """List the marked rows of tiles `start:stop` that candidate `c` takes.
+
+    Returns their number, and the end of the ledger that sums their savings.
+    """
+    marked, kept, end = 0, 0, TERMS
     for tile in range(start, stop):
         mark = np.int64(marks[c, tile])
         while mark:
             lane, mark = pop_bit(mark)
             taken[marked] = cover.screened[tile * LANES + lane]
             marked += 1
-    for at in range(0, marked, PAIRS):
-        for ahead in range(at + _LOOKAHEAD, minimum(at + _LOOKAHEAD + PAIRS, marked)):
-            prefetch_row(rows, taken[ahead])
-        ids = gather(taken, minimum(iota(PAIRS) + at, marked - 1))
-        distances = squared_distances(rows, ids, candidates, full(np.uint32(c), PAIRS, 1))
-        savings = gather(cover.errors, ids) - distances
-        weighted = reinterpret(savings * gather(weights, ids) if weights.shape[0] else savings)
-        for lane in range(minimum(marked - at, PAIRS)):
-            if lane_of(savings, lane) > 0:
-                add_exactly(gain, lane_of(weighted, lane), 1)
-                taken[kept], errors[kept] = lane_of(ids, lane), lane_of(distances, lane)
-                kept += 1
-    return kept
+    for top in range(0, marked, TERMS):
+        count = minimum(marked - top, TERMS)
+        for at in range(top, top + count, PAIRS):
+            for ahead in range(at + _LOOKAHEAD, minimum(at + _LOOKAHEAD + PAIRS, marked)):
+                prefetch_row(rows.values, taken[ahead])
+            ids = gather(taken, minimum(iota(PAIRS) + at, marked - 1))
+            distances = squared_distances(rows, ids, candidates, full(np.uint32(c), PAIRS, 1))
+            savings = where(
+                iota(PAIRS) < marked - at, maximum(gather(cover.errors, ids) - distances, 0), 0
+            )
+            store(ledger, at - top, savings * gather(weights, ids) if weights.shape[0] else savings)
+            for lane in range(PAIRS):
+                if lane_of(savings, lane) > 0:
+                    taken[kept], errors[kept] = lane_of(ids, lane), lane_of(distances, lane)
+                    kept += 1
+        end = condense(ledger, count, end)
+    return kept, end
 
 
 @kernel
@@ -208,14 +215,13 @@ class Coverage:
 
     def measure(self, candidate: int) -> Capture:
         """What this candidate would take now, by the definition."""
-        points, marks, totals = self.points, self._marks, PerWorker(new_total)
-        words = marks[candidate].view(np.uint64)
-        marked, tiles_per_word = np.bitwise_count(words), 64 // LANES
+        points, marks, sums = self.points, self._marks, []
+        marked, tiles_per_word = np.bitwise_count(marks[candidate].view(np.uint64)), 64 // LANES
 
-        def task(start: int, stop: int, worker: int) -> tuple[Indices, Doubles]:
-            size = marked[start:stop].sum(dtype=np.intp)
-            taken, errors = np.empty(size, np.uint32), np.empty(size)
-            kept = _measure(
+        def task(start: int, stop: int, _: int) -> tuple[Indices, Doubles]:
+            size = int(np.add.reduce(marked[start:stop], dtype=np.intp))
+            taken, errors, ledger = np.empty(size, np.uint32), np.empty(size), new_ledger(size)
+            kept, end = _measure(
                 points.rows,
                 points.weights,
                 self._candidates,
@@ -224,14 +230,15 @@ class Coverage:
                 marks,
                 taken,
                 errors,
-                totals[worker],
+                ledger,
                 start * tiles_per_word,
                 stop * tiles_per_word,
             )
+            sums.append(partial_sums(ledger, end))
             return taken[:kept], errors[:kept]
 
-        parts = spread(task, len(words), points.n / len(self.chosen) * (25 + points.d))
-        return Capture(as_float(sum(map(as_integer, totals.values()))), parts)
+        parts = spread(task, len(marked), points.n / len(self.chosen) * (25 + points.d))
+        return Capture(exact_total(sums), parts)
 
     def add(self, row: int, capture: Capture) -> None:
         """Choose `row` as the next centre."""

@@ -7,24 +7,25 @@ import numpy as np
 from fastclust.kmeans.history import Repair
 from fastclust.kmeans.partition import Partition
 from fastclust.runtime.arrays import Array, Doubles
+from fastclust.sources.points import Points
 
 POLICY_VERSIONS = {"farthest": 1, "random": 1, "raise": 1}
 
 
-def _shortlists(priority: Doubles, size: int) -> Iterator[Array]:
+def _shortlists(points: Points, priority: Doubles, size: int) -> Iterator[Array]:
     """The rows of positive priority from the top down, in growing batches: few are needed."""
     ceiling = np.inf
     while ceiling > 0:
         floor = np.partition(priority, -size)[-size] if size < len(priority) else 0.0
         rows = np.flatnonzero((priority >= floor) & (priority < ceiling) & (priority > 0))
-        yield rows[np.argsort(-priority[rows], kind="stable")]
+        yield rows[np.lexsort((points.row_numbers(rows), -priority[rows]))]
         ceiling, size = floor, 8 * size
 
 
 def _donors(partition: Partition, priority: Doubles, wanted: int) -> Iterator[int]:
     """Distinct rows by falling priority, from clusters that can spare them at that moment."""
     X, given = partition.points.X, set[bytes]()
-    for shortlist in _shortlists(priority, 4 * wanted):
+    for shortlist in _shortlists(partition.points, priority, 4 * wanted):
         rows = shortlist
         while len(rows := rows[partition.counts[partition.labels[rows]] > 1]):
             row = rows[0]
@@ -41,7 +42,7 @@ def repair_empty_clusters(
 
     "farthest" takes the row with the largest error, and "random" draws one by weight.
     """
-    if partition.counts.all():
+    if np.count_nonzero(partition.counts) == len(partition.counts):
         return []
     empty = np.flatnonzero(partition.counts == 0).tolist()
     if policy == "raise":
@@ -52,7 +53,8 @@ def repair_empty_clusters(
     points, priority = partition.points, partition.errors()
     if policy == "random":
         weights = points.weights / points.weight_extent.highest if points.weighted else 1.0
-        priority = (priority > 0) * weights / (rng().exponential(size=points.n) + 1e-300)
+        waits = rng().exponential(size=points.n)[points.row_numbers(np.arange(points.n))]
+        priority = (priority > 0) * weights / (waits + 1e-300)
     if points.weighted:
         priority[points.weights == 0] = 0
     repairs: list[Repair] = []
@@ -64,7 +66,7 @@ def repair_empty_clusters(
             Repair(
                 iteration,
                 label,
-                row,
+                int(points.row_numbers(np.array(row))),
                 before,
                 after,
                 partition.inertia,

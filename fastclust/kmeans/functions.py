@@ -10,7 +10,7 @@ from fastclust.geometry.distance import row_errors
 from fastclust.geometry.labeling import new_labeling
 from fastclust.geometry.nearest import nearest
 from fastclust.geometry.space import Space
-from fastclust.kmeans.means import take_means
+from fastclust.kmeans.means import move_to_means
 from fastclust.kmeans.restarts import Callback, fit_points
 from fastclust.kmeans.result import Result
 from fastclust.kmeans.seeding import default_trials, plusplus_rows
@@ -140,12 +140,9 @@ def update(
     points.require_summable(points.extent.magnitude)
     labeling, sums = new_labeling(points.n), new_sums(points, k)
     labeling.labels[: points.n] = as_labels(labels, points.n, k)
-    origins = np.zeros((k, points.rows.tail.shape[1]))
-    tally(points, origins, labeling, sums)
-    centers = (
-        take_means(sums, origins, points.d, points.dtype)
-        .centers[:, : points.d]
-        .astype(points.dtype)
-    )
+    means = np.zeros((k, points.width))
+    tally(points, means, labeling, sums)
+    move_to_means(sums, means, points.d, points.dtype)
+    centers = means[:, : points.d].astype(points.dtype)
     centers[sums.counts == 0] = np.nan
     return Means(centers, sums.counts)

@@ -2,7 +2,6 @@
 
 import math
 from fractions import Fraction
-from typing import NamedTuple
 
 import numpy as np
 
@@ -15,7 +14,6 @@ from fastclust.runtime.simd import (
     Vector,
     fma,
     full,
-    iota,
     load,
     store,
     sum_lanes,
@@ -27,12 +25,6 @@ from fastclust.sources.rows import COLUMNS
 
 _TWO_ULPS = 2.0**-51
 _NEAR_UNDERFLOW = 2.0**-900  # Below it, the remainder of a division may not be a float64.
-
-
-class Update(NamedTuple):
-    centers: Doubles
-    shift: float  # the centres' summed squared movement
-    gain: float  # the fall in inertia
 
 
 @inline
@@ -85,17 +77,18 @@ def _move_to_means(
     sums: Sums,
     d: int,
     single: bool,
-    old: Doubles,
-    new: Doubles,
-    changes: Doubles,
+    centers: Doubles,
+    means: Doubles,
     known: bool,
+    changes: Doubles,
     start: int,
     stop: int,
-) -> None:
-    """Fill `new`, and `changes` with each centre's shift and gain. NaN marks a doubt.
+) -> int:
+    """Move stale centres, and fill `changes` with the shift and gain of each.
 
-    With `known`, `new` already holds the means. A move by s that ends e short of the true
-    mean lowers a cluster's inertia by its weight times s * (s + 2e).
+    Stops at the first cluster whose rounding is in doubt and returns it, with NaN at the doubts
+    in `means`. With `known`, `means` holds the first cluster's. A move by s that ends e short
+    of the true mean lowers a cluster's inertia by its weight times s * (s + 2e).
     """
     for j in range(start, stop):
         if not (sums.stale[j] and sums.counts[j]):
@@ -106,13 +99,22 @@ def _move_to_means(
         shift = gain = full(0.0, COLUMNS, 1)
         for column in range(0, d, COLUMNS):
             high, low, error = _divide(_collapse(sums.rows.slices, j, column), weight)
-            mean = load(new, (j, column), COLUMNS) if known else _round(high, low, error, single)
-            mean = where(iota(COLUMNS) < d - column, mean, 0.0)
-            step = mean - load(old, (j, column), COLUMNS)
-            store(new, (j, column), mean)
+            mean = (
+                load(means, column, COLUMNS)
+                if known and j == start
+                else _round(high, low, error, single)
+            )
+            step = mean - load(centers, (j, column), COLUMNS)
+            store(means, column, mean)
             shift += step * step
             gain += weight[0] * step * (step + 2 * ((high - mean) + low))
         changes[0, j], changes[1, j] = sum_lanes(shift), sum_lanes(gain)
+        if changes[0, j] != changes[0, j]:
+            return j
+        for column in range(0, d, COLUMNS):
+            store(centers, (j, column), load(means, column, COLUMNS))
+        sums.stale[j] = False
+    return stop
 
 
 def _exact_mean(sums: Sums, j: int, column: int, single: bool) -> float:
@@ -127,21 +129,19 @@ def _exact_mean(sums: Sums, j: int, column: int, single: bool) -> float:
     return float(np.float32(nearest))
 
 
-def take_means(sums: Sums, old: Doubles, d: int, dtype: np.dtype) -> Update:
-    """Move the centres of the clusters that changed. An empty cluster keeps its centre."""
-    k, single = len(old), dtype.itemsize == 4
-    new, changes = old.copy(), np.zeros((2, k))
-    spread(
-        lambda start, stop, _: _move_to_means(
-            sums, d, single, old, new, changes, False, start, stop
-        ),
-        k,
-        3 * old.size,
-    )
-    if math.isnan(changes[0].sum()):
-        for j, column in np.argwhere(np.isnan(new)):
-            new[j, column] = _exact_mean(sums, j, column, single)
-        _move_to_means(sums, d, single, old, new, changes, True, 0, k)
-    sums.stale.fill(False)
-    shift, gain = changes.sum(axis=1).tolist()
-    return Update(new, shift, max(gain, 0.0))
+def move_to_means(sums: Sums, centers: Doubles, d: int, dtype: np.dtype) -> tuple[float, float]:
+    """Move `centers` in place; an empty cluster's stays. Return the shift and inertia's fall."""
+    single, changes = dtype.itemsize == 4, np.zeros((2, len(centers)))
+
+    def task(start: int, stop: int, _: int) -> None:
+        means, known = np.empty(centers.shape[1]), False
+        while (
+            start := _move_to_means(sums, d, single, centers, means, known, changes, start, stop)
+        ) < stop:
+            for column in np.flatnonzero(np.isnan(means)).tolist():
+                means[column] = _exact_mean(sums, start, column, single)
+            known = True
+
+    spread(task, len(centers), 6 * centers.size)
+    shift, gain = np.add.reduce(changes, 1).tolist()
+    return shift, max(gain, 0.0)

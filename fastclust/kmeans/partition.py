@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from fastclust.geometry.distance import row_errors
+from fastclust.geometry.distance import inertia_of, row_errors
 from fastclust.geometry.labeling import NO_ROWS, Labeling
 from fastclust.kmeans.assigner import Assigner
-from fastclust.kmeans.means import take_means
-from fastclust.kmeans.sums import inertia_of, new_sums, tally
+from fastclust.kmeans.means import move_to_means
+from fastclust.kmeans.sums import new_sums, tally
 from fastclust.runtime.arrays import Array, Doubles, Indices
 from fastclust.sources.points import Points
 
@@ -57,9 +57,7 @@ class Partition:
 
     def update(self) -> float:
         """Move each centre to its cluster's mean. Return the summed squared movement."""
-        self.centers, shift, gain = take_means(
-            self._sums, self.centers, self.points.d, self.points.dtype
-        )
+        shift, gain = move_to_means(self._sums, self.centers, self.points.d, self.points.dtype)
         self._change_inertia(-gain)
         return shift
 

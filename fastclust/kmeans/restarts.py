@@ -43,7 +43,7 @@ class _Plan:
 def _run(plan: _Plan, run: int) -> Result:
     points, start = plan.starts.space.points, plan.starts.centers(run, verbose=plan.verbose)
     assigner = Assigner(plan.starts.space, start, plan.algorithm)
-    partition, recorder = Partition(points, start, assigner), Recorder()
+    partition, recorder = Partition(assigner.space.points, start, assigner), Recorder()
 
     def repair(iteration: int) -> list[Repair]:
         return repair_empty_clusters(
@@ -72,7 +72,7 @@ def _run(plan: _Plan, run: int) -> Result:
     inertia = partition.measure()
     return Result(
         centers=centers(),
-        labels=partition.labels.view(np.int32),
+        labels=partition.points.in_callers_order(partition.labels).view(np.int32),
         counts=partition.counts,
         inertia=inertia,
         n_iter=len(recorder.moved),

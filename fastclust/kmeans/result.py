@@ -57,8 +57,8 @@ class Result:
         """Why the caller did not get k converged clusters, unless they stopped the fit."""
         if self.stop_reason == "max_iter":
             return f"k-means did not converge in {self.n_iter} iterations. Raise max_iter or tol."
-        if self.converged and not self.counts.all():
-            found = np.count_nonzero(self.counts)
+        found = np.count_nonzero(self.counts)
+        if self.converged and found < len(self.counts):
             return (
                 f"Number of distinct clusters ({found}) found smaller than n_clusters "
                 f"({len(self.counts)}): X has only {found} distinct rows, and the rest are "

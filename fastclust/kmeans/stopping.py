@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from fastclust.geometry.distance import inertia_of
 from fastclust.geometry.labeling import new_labeling
-from fastclust.kmeans.means import take_means
-from fastclust.kmeans.sums import inertia_of, new_sums, tally
+from fastclust.kmeans.means import move_to_means
+from fastclust.kmeans.sums import new_sums, tally
 from fastclust.sources.points import Points
 
 AUTO_TOLERANCE = 1e-4
@@ -27,9 +28,9 @@ class StopRule:
 def _total_scatter(points: Points) -> float:
     """The inertia about the mean of all rows."""
     together, sums = new_labeling(points.n), new_sums(points, 1)
-    origin = points.as_centers(np.zeros(1, int))
-    tally(points, origin, together, sums)
-    mean = take_means(sums, origin, points.d, np.dtype(np.float64)).centers
+    mean = points.as_centers(np.zeros(1, int))
+    tally(points, mean, together, sums)
+    move_to_means(sums, mean, points.d, np.dtype(np.float64))
     return inertia_of(points, mean, together.labels)
 
 

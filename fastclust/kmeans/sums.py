@@ -11,29 +11,28 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastclust.geometry.distance import PAIRS, squared_distances
-from fastclust.geometry.labeling import NO_ROWS, Labeling
+from fastclust.geometry.labeling import Labeling
 from fastclust.runtime.arrays import Array, Doubles, aligned_zeros
-from fastclust.runtime.exact import add_exactly, as_float, as_integer, new_total
+from fastclust.runtime.exact import TERMS, condense, exact_total, new_ledger, partial_sums
 from fastclust.runtime.jit import inline, kernel
-from fastclust.runtime.pool import PerWorker, spread
+from fastclust.runtime.pool import spread
 from fastclust.runtime.simd import (
     Vector,
     fma,
     full,
-    gather,
     iota,
-    lane_of,
     load,
     minimum,
-    reinterpret,
+    prefetch_row,
     store,
+    sum_lanes,
     to_float64,
+    where,
 )
 from fastclust.sources.checks import require_memory
 from fastclust.sources.extent import Extent
 from fastclust.sources.points import Points
-from fastclust.sources.rows import COLUMNS, Rows, prefetch_row, read
+from fastclust.sources.rows import COLUMNS, Rows, read
 
 _LOOKAHEAD = 8  # Moved rows lie anywhere, so they are requested this far ahead.
 _SPARE_TABLE_BYTES = 32e6
@@ -72,7 +71,7 @@ def _empty_sums(k: int, width: int, row_grid: Doubles, weight_grid: Doubles) -> 
 
 
 def new_sums(points: Points, k: int) -> Sums:
-    width = points.rows.tail.shape[1]
+    width = points.width
     weights = [points.weight_extent] if points.weighted else []
     row_grid = _grid(points.n, points.extent, *weights)
     require_memory(
@@ -81,42 +80,40 @@ def new_sums(points: Points, k: int) -> Sums:
     return _empty_sums(k, width, row_grid, _grid(points.n, *weights) if weights else np.empty(0))
 
 
-_NO_SUMS = _empty_sums(0, COLUMNS, np.empty(0), np.empty(0))
-
-
 @inline
 def _deposit(table: Table, joined: int, left: int, column: int, value: Vector) -> None:
     """Add `value` to cluster `joined`, and take it from cluster `left` unless that is negative."""
-    for s in range(table.grid.shape[0]):
-        piece = (value + table.grid[s]) - table.grid[s]
-        value -= piece
-        store(
-            table.slices,
-            (joined, s, column),
-            load(table.slices, (joined, s, column), COLUMNS) + piece,
-        )
+    slices, s, last = table.slices, 0, table.grid.shape[0] - 1
+    while True:
+        piece = value if s == last else (value + table.grid[s]) - table.grid[s]
+        store(slices, (joined, s, column), load(slices, (joined, s, column), COLUMNS) + piece)
         if left >= 0:
-            store(
-                table.slices,
-                (left, s, column),
-                load(table.slices, (left, s, column), COLUMNS) - piece,
-            )
+            store(slices, (left, s, column), load(slices, (left, s, column), COLUMNS) - piece)
+        if s == last:
+            return
+        value, s = value - piece, s + 1
 
 
 @inline
-def _move_row(rows: Rows, i: int, weight: float, joined: int, left: int, sums: Sums) -> None:
-    sums.counts[joined] += 1
-    sums.stale[joined] = True
-    if left >= 0:
-        sums.counts[left] -= 1
-        sums.stale[left] = True
-    _deposit(sums.weights, joined, left, 0, full(weight, COLUMNS, 1))
-    for column in range(0, rows.values.shape[1], COLUMNS):
+def _move_row(
+    rows: Rows, i: np.uint32, weight: float, joined: int, left: int, centers: Doubles, sums: Sums
+) -> float:
+    """Return the change in the row's error, summed in an order that is the same on every CPU."""
+    d, change = rows.values.shape[1], full(0.0, COLUMNS, 1)
+    for column in range(0, d, COLUMNS):
         x = to_float64(read(rows, i, column, COLUMNS))
-        product = x * weight
-        _deposit(sums.rows, joined, left, column, product)
+        if column + COLUMNS > d:
+            x = where(iota(COLUMNS) < d - column, x, 0.0)
+        difference = x - load(centers, (joined, column), COLUMNS)
+        change += difference * difference
+        if left >= 0:
+            difference = x - load(centers, (left, column), COLUMNS)
+            change -= difference * difference
         if weight != 1:
-            _deposit(sums.rows, joined, left, column, fma(x, weight, -product))
+            _deposit(sums.rows, joined, left, column, fma(x, weight, -(x * weight)))
+            x *= weight
+        _deposit(sums.rows, joined, left, column, x)
+    return weight * float(sum_lanes(change))
 
 
 @kernel
@@ -126,40 +123,37 @@ def _tally(
     centers: Doubles,
     labeling: Labeling,
     sums: Sums,
-    inertia: Array,
+    ledger: Doubles,
     start: int,
     stop: int,
-) -> None:
+) -> int:
     """Apply entries `start:stop` of the log or, if there is none, add those rows."""
-    logged = labeling.moved.shape[0] > 0
-    for at in range(start, stop, PAIRS):
-        ids = entries = minimum(iota(PAIRS) + at, stop - 1)
-        live = minimum(stop - at, PAIRS)
-        if logged:
-            ids = gather(labeling.moved, entries)
-            for ahead in range(at + _LOOKAHEAD, minimum(at + _LOOKAHEAD + PAIRS, stop)):
-                prefetch_row(rows, labeling.moved[ahead])
-        weight = gather(weights, ids) if weights.shape[0] else full(1.0, PAIRS, 1)
-        joined = gather(labeling.labels, ids)
-        for side in range(1 + logged):
-            labels = gather(labeling.former, entries) if side else joined
-            errors = reinterpret(weight * squared_distances(rows, ids, centers, labels))
-            for lane in range(live):
-                add_exactly(inertia, lane_of(errors, lane), 1 - 2 * side)
-        for lane in range(live if sums.counts.shape[0] else 0):
-            left = labeling.former[at + lane] if logged else -1
-            if lane_of(weight, lane) > 0:
-                _move_row(
-                    rows,
-                    lane_of(ids, lane),
-                    lane_of(weight, lane),
-                    lane_of(joined, lane),
-                    left,
-                    sums,
-                )
+    end = TERMS
+    for top in range(start, stop, TERMS):
+        count = minimum(stop - top, TERMS)
+        for term in range(count):
+            at = i = np.uint32(top + term)
+            left = -1
+            if labeling.moved.shape[0]:
+                i, left = labeling.moved[at], labeling.former[at]
+                prefetch_row(rows.values, labeling.moved[minimum(at + _LOOKAHEAD, stop - 1)])
+            weight, joined = weights[i] if weights.shape[0] else 1.0, labeling.labels[i]
+            if weight == 0:
+                ledger[term] = 0
+                continue
+            ledger[term] = _move_row(rows, i, weight, joined, left, centers, sums)
+            if weights.shape[0]:
+                _deposit(sums.weights, joined, left, 0, full(weight, COLUMNS, 1))
+            sums.counts[joined] += 1
+            sums.stale[joined] = True
+            if left >= 0:
+                sums.counts[left] -= 1
+                sums.stale[left] = True
+        end = condense(ledger, count, end)
+    return end
 
 
-def tally(points: Points, centers: Doubles, labeling: Labeling, sums: Sums = _NO_SUMS) -> float:
+def tally(points: Points, centers: Doubles, labeling: Labeling, sums: Sums) -> float:
     """Bring `sums` up to date with the log, or add every row if there is no log.
 
     Returns the change in inertia: the exact sum of the rows' changes, rounded once.
@@ -167,34 +161,23 @@ def tally(points: Points, centers: Doubles, labeling: Labeling, sums: Sums = _NO
     size = len(labeling.moved) or points.n
     k, slices, width = sums.rows.slices.shape
     cost = size * (8 + width * (1 + slices) / 2) * (2 if len(labeling.moved) else 1)
-    tables = PerWorker(lambda: _empty_sums(k, width, sums.rows.grid, sums.weights.grid))
-    tables[0] = sums
-    totals = PerWorker(new_total)
-    spread(
-        lambda start, stop, worker: _tally(
-            points.rows,
-            points.weights,
-            centers,
-            labeling,
-            tables[worker],
-            totals[worker],
-            start,
-            stop,
-        ),
-        size,
-        cost,
-        step=PAIRS,
-        most_threads=1 + int(min(_SPARE_TABLE_BYTES, cost) / (sums.rows.slices.nbytes + 1)),
-    )
-    del tables[0]
-    for other in tables.values():
+    spares: dict[int, Sums] = {}
+
+    def task(start: int, stop: int, worker: int) -> list[float]:
+        if worker and worker not in spares:
+            spares[worker] = _empty_sums(k, width, sums.rows.grid, sums.weights.grid)
+        ledger, table = new_ledger(stop - start), spares.get(worker, sums)
+        return partial_sums(
+            ledger,
+            _tally(points.rows, points.weights, centers, labeling, table, ledger, start, stop),
+        )
+
+    # A further thread needs a table of its own, which must be both small and worth merging.
+    spare_tables = min(_SPARE_TABLE_BYTES, cost) / sums.rows.slices.nbytes
+    parts = spread(task, size, cost, most_threads=1 + int(spare_tables))
+    for other in spares.values():
         sums.rows.slices[:] += other.rows.slices
         sums.weights.slices[:] += other.weights.slices
         sums.counts[:] += other.counts
         sums.stale[:] |= other.stale
-    return as_float(sum(map(as_integer, totals.values())))
-
-
-def inertia_of(points: Points, centers: Doubles, labels: Array) -> float:
-    """The exact sum of weight times squared distance, rounded once."""
-    return tally(points, centers, Labeling(labels, NO_ROWS, NO_ROWS))
+    return exact_total(parts)

@@ -1,14 +1,18 @@
 """Arithmetic that loses nothing, so that no order of rows or threads can change a result."""
 
+import math
+from collections.abc import Iterable
+from itertools import chain
+
 import numpy as np
 
-from fastclust.runtime.arrays import Array
+from fastclust.runtime.arrays import Doubles
 from fastclust.runtime.jit import inline
-from fastclust.runtime.simd import Vector
+from fastclust.runtime.simd import Vector, full, load, maximum, store, sum_lanes
 
-_LIMB_BITS = 32
-_LIMB_MASK = 2**_LIMB_BITS - 1
-_UNIT = 2**1074  # Every float64 is a whole number of 2**-1074.
+TERMS = 256  # condensed at a time
+_WIDTH = 8
+_MOST_ROUNDS = 56  # Each takes at least 39 of float64's 2,098 bit positions.
 
 
 @inline
@@ -19,30 +23,39 @@ def two_sum(a: Vector, b: Vector) -> tuple[Vector, Vector]:
     return total, (a - (total - from_b)) + (b - from_b)
 
 
-def new_total() -> Array:
-    """A fixed-point number that spans float64. Limbs have room for 2**31 terms' carries."""
-    return np.zeros(2048 // _LIMB_BITS + 2, np.int64)
+def new_ledger(size: int) -> Doubles:
+    """Room to sum `size` terms exactly: `TERMS` places to write them, then partial sums."""
+    return np.empty(TERMS + (size // TERMS + 1) * _MOST_ROUNDS)
 
 
 @inline
-def add_exactly(total: Array, pattern: int, sign: int) -> None:
-    """Add `sign` (1 or -1) times the finite, non-negative float64 with these bits."""
-    exponent = np.int64(pattern >> 52) & 0x7FF
-    is_normal = np.int64(exponent > 0)
-    digits = np.int64(pattern) & (2**52 - 1) | is_normal << 52
-    limb, shift = (exponent - is_normal) >> 5, (exponent - is_normal) & 31
-    above = digits >> (_LIMB_BITS - shift)
-    total[limb] += sign * ((digits << shift) & _LIMB_MASK)
-    total[limb + 1] += sign * (above & _LIMB_MASK)
-    total[limb + 2] += sign * (above >> _LIMB_BITS)
+def condense(ledger: Doubles, count: int, end: int) -> int:
+    """Append a few floats with the same exact sum as `ledger[:count]`. Return the new `end`.
+
+    Each round cuts from every term the bits near the largest one's top, so few that their sum
+    is exact (Rump, Ogita and Oishi 2008). Terms must be below 2**1010.
+    """
+    for at in range(count, count + (-count & _WIDTH - 1)):
+        ledger[at] = 0
+    anchor = np.float64(2.0**1022)
+    while anchor:
+        heads = largest = full(0.0, _WIDTH, 1)
+        for at in range(0, count, _WIDTH):
+            terms = load(ledger, at, _WIDTH)
+            head = (terms + anchor) - anchor
+            store(ledger, at, terms - head)
+            heads, largest = heads + head, maximum(abs(terms - head), largest)
+        ledger[end] = sum_lanes(heads)
+        end += ledger[end] != 0
+        anchor = sum_lanes(largest) * (4 * TERMS)
+    return end
 
 
-def as_integer(total: Array) -> int:
-    """The value of `total` in units of 2**-1074."""
-    used = total.nonzero()[0].tolist()
-    return sum(total.item(limb) << (_LIMB_BITS * limb) for limb in used)
+def partial_sums(ledger: Doubles, end: int) -> list[float]:
+    sums: list[float] = ledger[TERMS:end].tolist()
+    return sums
 
 
-def as_float(units: int) -> float:
-    """An integer from `as_integer`, or a sum of them, correctly rounded."""
-    return units / _UNIT
+def exact_total(parts: Iterable[list[float]]) -> float:
+    """The correctly rounded sum of several ledgers' partial sums."""
+    return math.fsum(chain.from_iterable(parts))

@@ -1,9 +1,13 @@
 """The one place where compiler options are set."""
 
+import functools
+import inspect
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar, cast, get_origin
 
 import numba
+from numba._dispatcher import compute_fingerprint
+from numba.core import config
 from numba.core.types import unliteral
 
 from fastclust.runtime.cache import KernelCache
@@ -23,11 +27,44 @@ def _dispatcher(function: Callable[..., Any], **options: bool) -> Any:
     return dispatcher
 
 
+def _has_dtype(annotation: Any) -> bool:
+    return get_origin(annotation) is not None or hasattr(
+        annotation, "dtype"
+    )  # an NDArray[...] or a named tuple
+
+
 def kernel(function: Function) -> Function:
-    """Compile `function` when it is first called, to run without the GIL, and cache it."""
+    """Compile `function` when it is first called, to run without the GIL, and cache it.
+
+    Numba's dispatch on named tuples takes longer than a small kernel runs. So only the `dtype`
+    of each argument picks the machine code: ranks, layouts and scalar types must not vary from
+    call to call. With bounds checking on, every call checks that.
+    """
     dispatcher = _dispatcher(function)
     dispatcher._cache = KernelCache(function)
-    return cast(Function, dispatcher)
+    kinds = inspect.get_annotations(function).values()
+    typed = [
+        at
+        for at, kind in enumerate(kinds)
+        if at < function.__code__.co_argcount and _has_dtype(kind)
+    ]
+    compiled: dict[tuple[Any, ...], Callable[..., Any]] = {}
+
+    signatures: dict[tuple[Any, ...], bytes] = {}
+
+    @functools.wraps(function)
+    def call(*arguments: Any) -> Any:
+        key = tuple([arguments[at].dtype for at in typed])
+        if key not in compiled:
+            compiled[key] = dispatcher.compile(tuple(map(numba.typeof, arguments)))
+        if config.BOUNDSCHECK and signatures.setdefault(
+            key, compute_fingerprint(arguments)
+        ) != compute_fingerprint(arguments):
+            raise TypeError(f"The types of {function.__name__}'s arguments changed between calls.")
+        return compiled[key](*arguments)
+
+    vars(call)["dispatcher"] = dispatcher  # for `inspect_asm` and the like
+    return cast(Function, call)
 
 
 def inline(function: Function) -> Function:

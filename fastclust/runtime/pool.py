@@ -12,7 +12,7 @@ from fastclust.runtime.threads import thread_count
 T = TypeVar("T")
 
 # Costs are rough nanoseconds on one core. They choose how work is cut, never a result.
-THREAD_COST = 150_000  # the least work that pays for waking a thread
+THREAD_COST = 90_000  # the least work that pays for waking a thread
 LONGEST_CHUNK = 50_000_000  # Python sees Ctrl-C only between chunks
 MOST_THREADS = 1024
 
@@ -45,10 +45,10 @@ class PerWorker(dict[int, T], Generic[T]):
 
 def _chunks(size: int, cost: float, threads: int, step: int) -> Iterator[tuple[int, int]]:
     """Ranges that shrink towards the end, so that threads finish together in few calls."""
-    shortest, longest = (size * limit / cost for limit in (THREAD_COST / 2, LONGEST_CHUNK))
+    shortest, longest = (size * limit / cost for limit in (THREAD_COST, LONGEST_CHUNK))
     start = 0
     while start < size:
-        share = size if threads == 1 else max((size - start) / (2 * threads), shortest)
+        share = size if threads == 1 else max((size - start) / (1.5 * threads), shortest)
         stop = min(start + (int(min(share, longest)) // step + 1) * step, size)
         yield start, stop
         start = stop

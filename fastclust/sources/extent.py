@@ -5,13 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastclust.runtime.arrays import Array
+from fastclust.runtime.arrays import Array, round_up
 from fastclust.runtime.jit import kernel
 from fastclust.runtime.pool import spread
 from fastclust.runtime.simd import bits, lane_of, maximum, minimum, reinterpret, where
 from fastclust.sources.rows import COLUMNS, Rows, as_rows, read
 
 _RUN = 2 * COLUMNS
+_FEW = 2000  # values that are quicker to copy into whole runs than to scan in two calls
 _BYTES = (0.0, 255.0, 1.0)
 
 
@@ -55,8 +56,8 @@ def measure(values: Array) -> Extent:
     if values.dtype == np.uint8:
         return Extent(*_BYTES)
     flat = values.reshape(-1)
-    if flat.size < _RUN:
-        flat = np.resize(flat, _RUN)
+    if flat.size < _FEW:
+        flat = flat.take(np.arange(round_up(flat.size, _RUN)), mode="clip")
     count = flat.size // _RUN
     runs = as_rows(flat[: count * _RUN].reshape(count, _RUN))
     parts = spread(lambda start, stop, _: _scan(runs, start, stop), count, flat.nbytes / 10)

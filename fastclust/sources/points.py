@@ -1,18 +1,40 @@
 """Checked, weighted rows in memory."""
 
+import copy
 import math
 import sys
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastclust.runtime.arrays import Array, Doubles, Indices, read_only
+from fastclust.runtime.arrays import Array, Doubles, Indices, read_only, round_up
+from fastclust.runtime.jit import kernel
+from fastclust.runtime.pool import spread
+from fastclust.runtime.simd import minimum, prefetch_row
 from fastclust.sources.checks import as_matrix, as_weights, require_finite
 from fastclust.sources.extent import Extent, measure
-from fastclust.sources.rows import as_rows, padded
+from fastclust.sources.rows import COLUMNS, as_rows, padded
 
 UNWEIGHTED = read_only(np.empty(0))
 _SMALLEST_MAGNITUDE = 1e-140  # Below it, squared differences lose digits to underflow.
+
+
+_LOOKAHEAD = 16
+
+
+@kernel
+def _take_rows(X: Array, order: Indices, out: Array, start: int, stop: int) -> None:
+    for i in range(start, stop):
+        prefetch_row(X, order[minimum(i + _LOOKAHEAD, stop - 1)])
+        source, target = order[i], np.uint32(i)
+        for column in range(X.shape[1]):
+            out[target, column] = X[source, column]
+
+
+@kernel
+def _put(values: Array, order: Indices, out: Array, start: int, stop: int) -> None:
+    for i in range(start, stop):
+        out[order[i]] = values[i]
 
 
 class Points:
@@ -29,16 +51,42 @@ class Points:
         self.X, self.dtype = as_matrix(X)
         self.n: int = self.X.shape[0]
         self.d: int = self.X.shape[1]
-        self.rows = as_rows(self.X)
+        self.rows, self.width = as_rows(self.X), round_up(self.d, COLUMNS)
         self.extent = measure(self.X)
         if not self.extent.is_finite:
             require_finite(self.X)
+        self.copied_bytes = self.X.nbytes if self.X.flags.owndata and self.X is not X else 0
+        self.order: Indices | None = None
         self.weighted = sample_weight is not None
         self.weights, self.weight_extent = UNWEIGHTED, Extent(1.0, 1.0, 1.0)
         if sample_weight is not None:
             self.weights = read_only(as_weights(sample_weight, self.n))
             self.weight_extent = measure(self.weights)
         self.n_present = int(np.count_nonzero(self.weights)) if self.weighted else self.n
+
+    def reordered(self, order: Indices) -> "Points":
+        """A copy whose row i is this one's row `order[i]`."""
+        other, X, stored = copy.copy(self), np.empty_like(self.X), self.rows.values
+        spread(
+            lambda start, stop, _: _take_rows(stored, order, X.view(stored.dtype), start, stop),
+            self.n,
+            self.n * (10 + self.d),
+        )
+        other.X, other.rows, other.order = X, as_rows(X), order
+        other.copied_bytes += X.nbytes + order.nbytes + self.weights.nbytes
+        other.weights = read_only(self.weights[order]) if self.weighted else UNWEIGHTED
+        return other
+
+    def row_numbers(self, ids: Array) -> Array:
+        """What the caller calls these rows."""
+        return ids if self.order is None else self.order[ids]
+
+    def in_callers_order(self, values: Array) -> Array:
+        if (order := self.order) is None:
+            return values
+        result = np.empty_like(values)
+        spread(lambda start, stop, _: _put(values, order, result, start, stop), self.n, 5 * self.n)
+        return result
 
     def present(self) -> Array:
         """A mask of the rows whose weight is above zero."""
@@ -54,7 +102,10 @@ class Points:
         """Refuse coordinates of this size if float64 cannot hold their inertia."""
         heaviest = self.weight_extent.highest
         largest_error = 4 * magnitude * magnitude * self.d
-        if not max(largest_error, 16.0) * max(heaviest, 1.0) * self.n < sys.float_info.max / 4:
+        if (
+            not max(largest_error, 16.0) * max(heaviest, 1.0) * (self.n + 2**12)
+            < sys.float_info.max / 4
+        ):
             raise ValueError(
                 f"Squared distances overflow float64: values reach {magnitude:.3g}"
                 + (f" and weights {heaviest:.3g}" if self.weighted else "")

@@ -8,11 +8,9 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from fastclust.runtime.arrays import CACHE_LINE, Array, read_only, round_up
-from fastclust.runtime.jit import inline
-from fastclust.runtime.simd import prefetch
-from fastclust.runtime.simd.memory import INTP, address, as_indices, check_bounds
-from fastclust.runtime.simd.vector import INT32, Typed, VectorType, from_rows
+from fastclust.runtime.arrays import Array, Doubles, read_only, round_up
+from fastclust.runtime.simd.memory import INTP, as_indices, check_bounds
+from fastclust.runtime.simd.vector import INT32, Typed, VectorType, call_llvm, from_rows
 
 COLUMNS = 8  # Kernels read this many columns at a time.
 
@@ -25,19 +23,26 @@ class Rows(NamedTuple):
     """
 
     values: Array  # (n, d), C-contiguous; float16 is held as uint16, since Numba lacks it
-    tail: Array  # the last rows, padded with zeros
+    tail: Array  # a flat copy of the last `COLUMNS` rows, then zeros
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return self.values.dtype
 
 
-def padded(matrix: Array, dtype: Any = np.float64) -> Array:
+def padded(matrix: Array) -> Doubles:
     """A copy of `matrix` with zero columns added up to a multiple of `COLUMNS`."""
-    result = np.zeros((len(matrix), round_up(matrix.shape[1], COLUMNS)), dtype)
+    result = np.zeros((len(matrix), round_up(matrix.shape[1], COLUMNS)))
     result[:, : matrix.shape[1]] = matrix
     return result
 
 
 def as_rows(X: Array) -> Rows:
     values = read_only(X.view(np.uint16) if X.dtype == np.float16 else X)
-    return Rows(values, padded(values[-COLUMNS:], values.dtype))
+    last = values[-COLUMNS:].reshape(-1)
+    tail = np.zeros(last.size + COLUMNS, values.dtype)
+    tail[: last.size] = last
+    return Rows(values, tail)
 
 
 def _half_to_float(builder: Any, halves: Any) -> Any:
@@ -67,38 +72,25 @@ def read(_: Any, rows: Any, ids: Any, column: Any, lanes: Any) -> Typed:
 
     def emit(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
         stored, tail = cgutils.unpack_tuple(builder, arguments[0])
-        n, tail_length = (
-            builder.extract_value(context.make_array(kind)(context, builder, value).shape, 0)
-            for kind, value in zip(rows, (stored, tail), strict=True)
-        )
-        first_in_tail = builder.sub(n, tail_length)
+        matrix = context.make_array(stored_type)(context, builder, stored)
+        n, d = cgutils.unpack_tuple(builder, matrix.shape)
+        first_in_tail = call_llvm(builder, "smax", builder.sub(n, INTP(COLUMNS)), INTP(0))
+        tail_data = context.make_array(tail_type)(context, builder, tail).data
+        tail_origin = builder.gep(tail_data, [builder.neg(builder.mul(first_in_tail, d))])
         [first] = as_indices(context, builder, arguments[2], column)
-        check_bounds(context, builder, tail_type, tail, [INTP(0), first], width)
+        row_type = ir.VectorType(context.get_data_type(stored_type.dtype), width)
+        if context.enable_boundscheck:
+            last = builder.add(first, INTP(width - 1))
+            cgutils.do_boundscheck(context, builder, last, builder.add(d, INTP(COLUMNS - 1)))
         loaded = []
         for i in as_indices(context, builder, arguments[1], ids):
-            check_bounds(context, builder, stored_type, stored, [i, INTP(0)], 1)
-            start = builder.select(
-                builder.icmp_signed("<", i, first_in_tail),
-                address(context, builder, stored_type, stored, [i, INTP(0)], 1),
-                address(
-                    context, builder, tail_type, tail, [builder.sub(i, first_in_tail), INTP(0)], 1
-                ),
+            check_bounds(context, builder, stored_type, stored, [i, first], 1)
+            origin = builder.select(
+                builder.icmp_signed("<", i, first_in_tail), matrix.data, tail_origin
             )
-            row_type = ir.VectorType(context.get_data_type(stored_type.dtype), width)
-            pointer = builder.bitcast(builder.gep(start, [first]), row_type.as_pointer())
-            loaded.append(_decode(builder, builder.load(pointer, align=1), stored_type.dtype))
+            pointer = builder.gep(builder.gep(origin, [builder.mul(i, d)]), [first])
+            stored_row = builder.load(builder.bitcast(pointer, row_type.as_pointer()), align=1)
+            loaded.append(_decode(builder, stored_row, stored_type.dtype))
         return from_rows(builder, loaded)
 
     return VectorType(dtype, width, getattr(ids, "lanes", 1))(rows, ids, column, lanes), emit
-
-
-@inline
-def prefetch_row(rows: Rows, i: int) -> None:
-    """Request the start of a row; the hardware follows a longer one by itself."""
-    values = rows.values
-    last = min(values.shape[1], 8 * CACHE_LINE // values.itemsize) - 1
-    column = 0
-    while column < last:
-        prefetch(values, (i, column))
-        column += CACHE_LINE // values.itemsize
-    prefetch(values, (i, last))

@@ -41,7 +41,7 @@ def call(package, index=0, **environment):
         from fastclust.caller import shifted
         try:
             value = shifted(np.zeros(9, int)[:2], {index})
-            print(value, "cached" if shifted.stats.cache_hits else "compiled")
+            print(value, "cached" if shifted.dispatcher.stats.cache_hits else "compiled")
         except IndexError:
             print("out of bounds")
     """

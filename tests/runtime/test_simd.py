@@ -1,12 +1,12 @@
-import math
+from fractions import Fraction
 
 import numba
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
-from fastclust.runtime.exact import add_exactly, as_float, as_integer, new_total
+from fastclust.runtime.exact import TERMS, condense, new_ledger, partial_sums
 from fastclust.runtime.simd import bits, iota, load, pop_bit, store, take, transpose
 
 
@@ -45,14 +45,14 @@ def test_vector_loads_obey_bounds_checking():
         read(np.ones(9), 2)
 
 
-@numba.njit
-def add_all(total, patterns, signs):
-    for at in range(len(signs)):
-        add_exactly(total, patterns[at], signs[at])
+condense_terms = numba.njit(lambda ledger, count: condense(ledger, count, TERMS))
 
 
-@given(st.lists(st.floats(-1e300, 1e300)))
-def test_an_exact_total_is_the_correctly_rounded_sum(values):
-    total, array = new_total(), np.array(values)
-    add_all(total, np.abs(array).view(np.uint64), np.where(array < 0, -1, 1))
-    assert as_float(as_integer(total)) == math.fsum(values)
+@given(st.lists(st.floats(-1e300, 1e300), max_size=TERMS))
+@example([2.0**exponent for exponent in range(-1074, 1000, 9)])
+def test_condensing_keeps_the_exact_sum(values):
+    ledger = new_ledger(len(values))
+    ledger[: len(values)] = values
+    end = condense_terms(ledger, len(values))
+    assert end <= len(ledger)
+    assert sum(map(Fraction, partial_sums(ledger, end))) == sum(map(Fraction, values))

@@ -16,6 +16,7 @@ from fastclust.runtime.simd.vector import (
     call_llvm,
     common_type,
     from_rows,
+    shuffle,
     to_rows,
 )
 
@@ -143,6 +144,25 @@ def add_squared_difference(_: Any, total: Any, a: Any, b: Any) -> Typed:
 
 
 @intrinsic
+def add_pair_products(_: Any, total: Any, a: Any, b: Any) -> Typed:
+    """Each 32-bit lane of `a` and `b` is two int16; add their two products to `total`.
+
+    LLVM makes this `pmaddwd` on x86, `vpdpwssd` with VNNI, and widening multiplies elsewhere.
+    """
+
+    def instruction(builder: Any, total: Any, a: Any, b: Any) -> Any:
+        count = 2 * total.type.count
+        halves, words = (ir.VectorType(ir.IntType(width), count) for width in (16, 32))
+        products = builder.mul(
+            *(builder.sext(builder.bitcast(each, halves), words) for each in (a, b))
+        )
+        even, odd = (shuffle(builder, products, products, range(at, count, 2)) for at in (0, 1))
+        return builder.add(total, builder.add(even, odd))
+
+    return _lanewise(instruction, total, a, b)
+
+
+@intrinsic
 def fma(_: Any, a: Any, b: Any, c: Any) -> Typed:
     """`a * b + c`, rounded once on every CPU."""
     return _lanewise(lambda builder, *rows: call_llvm(builder, "fma", *rows), a, b, c)
@@ -173,7 +193,9 @@ def _conversion(vector: Any, dtype: Any, instruction: str) -> Typed:
 
 @intrinsic
 def to_float32(_: Any, vector: Any) -> Typed:
-    return _conversion(vector, types.float32, "fptrunc")
+    """From float64, or from integers read as signed."""
+    is_float = isinstance(vector.dtype, types.Float)
+    return _conversion(vector, types.float32, "fptrunc" if is_float else "sitofp")
 
 
 @intrinsic
@@ -182,9 +204,8 @@ def to_float64(_: Any, vector: Any) -> Typed:
 
 
 @intrinsic
-def to_index(_: Any, vector: Any) -> Typed:
-    """Floats from 0 to below 2**31, rounded down."""
-    return _conversion(vector, types.uint32, "fptosi")
+def low_halves(_: Any, vector: Any) -> Typed:
+    return _conversion(vector, types.int16, "trunc")
 
 
 @intrinsic

@@ -1,6 +1,5 @@
 """Operations across lanes: building vectors, transposing, summing, and masks as bits."""
 
-from functools import partial, reduce
 from typing import Any
 
 from llvmlite import ir
@@ -62,8 +61,8 @@ def with_lane(_: Any, vector: Any, lane: Any, value: Any) -> Typed:
 
 @intrinsic
 def transpose(_: Any, block: Any) -> Typed:
-    """A square block, transposed by shuffles that stay within 128 bits until the last."""
-    size, within = block.lanes, 128 // block.dtype.bitwidth
+    """A square block, or one of 8 rows of 128 bits; shuffles keep within 128 bits if they can."""
+    size, within = block.depth, 128 // block.dtype.bitwidth
 
     def interleave(run: int, span: int, half: int) -> list[int]:
         """Alternate runs of two rows, from one half of each span."""
@@ -77,9 +76,12 @@ def transpose(_: Any, block: Any) -> Typed:
 
     def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
         rows, run = to_rows(builder, values[0]), 1
-        while run < size:
+        if block.lanes < size:
+            pairs = list(zip(rows, rows[block.lanes :], strict=False))
+            rows = [shuffle(builder, *pair, range(size)) for pair in pairs]
+        while run < block.lanes:
             merged = []
-            for base in range(0, size, 2 * run):
+            for base in range(0, block.lanes, 2 * run):
                 pairs = [(rows[r], rows[r + run]) for r in range(base, base + run)]
                 if run < within:
                     orders = [(pair, interleave(run, within, h)) for pair in pairs for h in (0, 1)]
@@ -89,7 +91,7 @@ def transpose(_: Any, block: Any) -> Typed:
             rows, run = merged, 2 * run
         return from_rows(builder, rows)
 
-    return block(block), emit
+    return VectorType(block.dtype, size, block.lanes)(block), emit
 
 
 @intrinsic
@@ -110,10 +112,7 @@ def sum_lanes(_: Any, vector: Any) -> Typed:
     """The sum of the lanes by halving, which gives the same bits on every CPU."""
 
     def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        row = values[0]
-        while half := row.type.count // 2:
-            halves = (shuffle(builder, row, row, range(at, at + half)) for at in (0, half))
-            row = builder.fadd(*halves)
+        row = _halve_until(builder, ir.IRBuilder.fadd, values[0], 1)
         return builder.extract_element(row, INT32(0))
 
     return vector.dtype(vector), emit
@@ -150,25 +149,65 @@ def pop_bit(_: Any, mask: Any) -> Typed:
 
 
 @intrinsic
-def row_of(_: Any, block: Any, index: Any) -> Typed:
-    """One row of a block. It costs nothing where `index` is constant or its loop is unrolled."""
+def as_column(_: Any, vector: Any) -> Typed:
+    """One lane to a row, to broadcast across a block."""
 
     def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        chosen, *others = to_rows(builder, values[0])
-        for position, row in enumerate(others, 1):
-            chosen = builder.select(
-                builder.icmp_signed("==", values[1], INT64(position)), row, chosen
-            )
-        return chosen
+        return from_rows(
+            builder,
+            [shuffle(builder, values[0], values[0], [lane]) for lane in range(vector.lanes)],
+        )
 
-    return VectorType(block.dtype, block.lanes)(block, types.int64), emit
+    return VectorType(vector.dtype, 1, vector.lanes)(vector), emit
+
+
+def _halve_until(builder: Any, combine: Any, row: Any, lanes: int) -> Any:
+    while (half := row.type.count // 2) >= lanes:
+        row = combine(
+            builder, *(shuffle(builder, row, row, range(at, at + half)) for at in (0, half))
+        )
+    return row
+
+
+def _reduce_rows(block: Any, combine: Any) -> Typed:
+    """Lane r of the result combines the lanes of row r. Rows are merged four at a time."""
+    evens = [
+        base + source + lane
+        for base in range(0, block.lanes, 4)
+        for source in (0, block.lanes)
+        for lane in (0, 2)
+    ]
+
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        rows = to_rows(builder, values[0])
+        if len(rows) == 1:
+            return _halve_until(builder, combine, rows[0], 1)
+        for _round in range(2):
+            rows = [
+                combine(
+                    builder,
+                    shuffle(builder, a, b, evens),
+                    shuffle(builder, a, b, [lane + 1 for lane in evens]),
+                )
+                for a, b in zip(rows[::2], rows[1::2], strict=True)
+            ]
+        quads = [_halve_until(builder, combine, row, 4) for row in rows]
+        return quads[0] if len(quads) == 1 else shuffle(builder, quads[0], quads[1], range(8))
+
+    return VectorType(block.dtype, block.depth)(block), emit
 
 
 @intrinsic
-def least_row(_: Any, block: Any) -> Typed:
-    """The lane-by-lane minimum of a block of integers."""
+def sum_of_rows(_: Any, block: Any) -> Typed:
+    """The sum of each of 1, 4 or 8 rows, in the same order on every CPU."""
+    return _reduce_rows(
+        block, ir.IRBuilder.fadd if isinstance(block.dtype, types.Float) else ir.IRBuilder.add
+    )
 
-    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        return reduce(partial(call_llvm, builder, "smin"), to_rows(builder, values[0]))
 
-    return VectorType(block.dtype, block.lanes)(block), emit
+@intrinsic
+def least_of_rows(_: Any, block: Any) -> Typed:
+    """The minimum of each of 1, 4 or 8 rows of floats."""
+    return _reduce_rows(
+        block, lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b)
+    )

@@ -7,10 +7,12 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
+from fastclust.runtime.arrays import CACHE_LINE
 from fastclust.runtime.simd.vector import (
     INT32,
     Typed,
     VectorType,
+    call_llvm,
     from_rows,
     from_scalars,
     to_rows,
@@ -18,6 +20,7 @@ from fastclust.runtime.simd.vector import (
 )
 
 INTP = cgutils.intp_t
+_PREFETCHED_BYTES = 8 * CACHE_LINE
 
 
 def as_indices(context: Any, builder: Any, value: Any, kind: Any) -> list[Any]:
@@ -98,14 +101,20 @@ def store(_: Any, array: Any, index: Any, vector: Any) -> Typed:
 
 @intrinsic(prefer_literal=True)
 def take(_: Any, matrix: Any, rows: Any, column: Any, lanes: Any) -> Typed:
-    """The block `matrix[rows, column : column + lanes]`, for a vector of `rows`."""
+    """The block `matrix[rows, column : column + lanes]`, for a vector of `rows`.
+
+    For a flat array, `rows` holds the position at which each row starts.
+    """
     width = lanes.literal_value
 
     def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        first = as_indices(context, builder, values[2], column)
-        pointers = [
-            _checked_address(context, builder, matrix, values[0], [row, *first], width)
+        [first] = as_indices(context, builder, values[2], column)
+        indices = [
+            [row, first] if matrix.ndim == 2 else [builder.add(row, first)]
             for row in as_indices(context, builder, values[1], rows)
+        ]
+        pointers = [
+            _checked_address(context, builder, matrix, values[0], at, width) for at in indices
         ]
         return from_rows(builder, [builder.load(pointer, align=1) for pointer in pointers])
 
@@ -130,20 +139,29 @@ def gather(_: Any, array: Any, positions: Any) -> Typed:
 
 
 @intrinsic
-def prefetch(_: Any, array: Any, index: Any) -> Typed:
-    """Start to bring `array[index]` into the cache."""
+def prefetch_row(_: Any, matrix: Any, row: Any) -> Typed:
+    """Request the start of `matrix[row]`; the hardware follows a longer row by itself."""
 
     def emit(context: Any, builder: Any, _: Any, values: Any) -> None:
-        start = as_indices(context, builder, values[1], index)
-        pointer = builder.bitcast(
-            _checked_address(context, builder, array, values[0], start, 1), cgutils.voidptr_t
+        index = [*as_indices(context, builder, values[1], row), INTP(0)]
+        start = builder.bitcast(
+            _checked_address(context, builder, matrix, values[0], index, 1), cgutils.voidptr_t
         )
-        signature = ir.FunctionType(ir.VoidType(), [pointer.type, INT32, INT32, INT32])
+        row_bytes = builder.extract_value(
+            context.make_array(matrix)(context, builder, values[0]).strides, 0
+        )
+        last = builder.sub(call_llvm(builder, "umin", row_bytes, INTP(_PREFETCHED_BYTES)), INTP(1))
+        signature = ir.FunctionType(ir.VoidType(), [start.type, INT32, INT32, INT32])
         function = cgutils.get_or_insert_function(builder.module, signature, "llvm.prefetch.p0")
-        for_reading, keep_near, is_data = INT32(0), INT32(3), INT32(1)
-        builder.call(function, [pointer, for_reading, keep_near, is_data])
+        options = [INT32(0), INT32(3), INT32(1)]  # for reading, into the nearest cache, as data
+        builder.call(function, [start, *options])
+        with cgutils.for_range_slice(builder, last, INTP(0), INTP(-CACHE_LINE), inc=False) as (
+            offset,
+            _count,
+        ):
+            builder.call(function, [builder.gep(start, [offset]), *options])
 
-    return types.void(array, index), emit
+    return types.void(matrix, row), emit
 
 
 @intrinsic(prefer_literal=True)
@@ -160,3 +178,16 @@ def load_rows(_: Any, matrix: Any, first: Any, lanes: Any, depth: Any) -> Typed:
         return from_rows(builder, [builder.load(pointer, align=1) for pointer in pointers])
 
     return kind(matrix, types.intp, lanes, depth), emit
+
+
+@intrinsic
+def scatter(_: Any, array: Any, positions: Any, vector: Any) -> Typed:
+    """`array[positions] = vector`."""
+
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> None:
+        targets = as_indices(context, builder, values[1], positions)
+        for target, scalar in zip(targets, to_scalars(builder, values[2]), strict=True):
+            pointer = _checked_address(context, builder, array, values[0], [target], 1)
+            builder.store(scalar, builder.bitcast(pointer, scalar.type.as_pointer()))
+
+    return types.void(array, positions, vector), emit

@@ -1,0 +1,106 @@
+"""An order of the rows in which neighbours in the list are mostly neighbours in space."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from fastclust.geometry.frame import Frame
+from fastclust.geometry.tiles import pack
+from fastclust.runtime.arrays import Array, Floats, Indices, aligned_zeros, round_up
+from fastclust.runtime.cpu import LANES
+from fastclust.runtime.jit import kernel
+from fastclust.runtime.pool import spread
+from fastclust.runtime.simd import full, iota, load, maximum, minimum, reinterpret, store
+from fastclust.runtime.threads import thread_count
+from fastclust.sources.points import Points
+from fastclust.sources.rows import Rows
+
+_SAMPLE = 512
+_KEY_BITS = 32
+_MANTISSA_BITS = 23
+_SMALLEST_PIECE, _LARGEST_PIECE = 2**15, 2**23  # to sort on one thread
+
+
+@kernel
+def _fill_keys(
+    rows: Rows,
+    frame: Frame,
+    grid: Floats,
+    splits: Indices,
+    ids: Indices,
+    tile: Floats,
+    keys: Array,
+    start: int,
+    stop: int,
+) -> None:
+    """Give each row its Morton code in the high half of a key, and its number in the low."""
+    for at in range(start, stop, LANES):
+        store(ids, 0, minimum(iota(LANES) + at, stop - 1))
+        pack(rows, ids, frame, tile)
+        for column in range(grid.shape[0]):
+            y = load(tile, (column, 0), LANES)
+            squashed = y / (abs(y) + grid[column, 0])
+            # From 1 to just below 2, the mantissa's bits are the successive halvings.
+            cell = (squashed - grid[column, 1]) * grid[column, 2] + 1
+            store(tile, (column, 0), minimum(maximum(cell, 1), 2 - 2.0**-_MANTISSA_BITS))
+        code = full(np.uint32(0), LANES, 1)
+        for split in range(splits.shape[0]):
+            cell_bits = reinterpret(load(tile, (splits[split, 0], 0), LANES))
+            code = code + code + (cell_bits >> splits[split, 1] & 1)
+        store(ids, 0, code)
+        for lane in range(LANES):
+            keys[np.uint32(at + lane)] = np.uint64(ids[lane]) << 32 | np.uint32(at + lane)
+
+
+def _plan(points: Points, frame: Frame) -> tuple[Floats, Indices]:
+    """For each column its squashing, floor and stretch; and for each bit, its column and place.
+
+    y / (|y| + spread) is nearly linear over the bulk of the rows and pulls in heavy tails. Each
+    bit then halves the column whose cells are widest, as a k-d tree would.
+    """
+    n, d = points.n, points.d
+    sample = points.X[:: 1 + n // _SAMPLE] * frame.scale[:d].astype(np.float64) + frame.shift[:d]
+    sizes = np.sort(np.abs(sample).max(axis=1))
+    bulk = max(2 * float(sizes[len(sizes) * 9 // 10] or sizes[-1]), 2.0**-100)
+    squashed = sample / (np.abs(sample) + bulk)
+    floor, ceiling = squashed.min(axis=0), squashed.max(axis=0)
+    widths = np.maximum(ceiling - floor, 2.0**-60)
+    cells = widths[:, None] / 2.0 ** np.arange(_MANTISSA_BITS)
+    widest_first = np.argsort(-cells, axis=None, kind="stable")[
+        : min(_KEY_BITS, n.bit_length() + 8)
+    ]
+    columns, halvings = np.divmod(widest_first, _MANTISSA_BITS)
+    grid = np.column_stack([np.full(d, bulk), floor, 1 / widths]).astype(np.float32)
+    return grid, np.column_stack([columns, _MANTISSA_BITS - 1 - halvings]).astype(np.uint32)
+
+
+def _sort(keys: Array) -> None:
+    """Sort in place: split at medians until each thread has a piece, then sort the pieces."""
+    pieces = [keys]
+
+    def apply(step: Callable[[Array], object], cost: float) -> None:
+        spread(
+            lambda start, stop, _: [step(piece) for piece in pieces[start:stop]],
+            len(pieces),
+            cost * len(keys),
+        )
+
+    while len(pieces[0]) > (_SMALLEST_PIECE if len(pieces) < thread_count() else _LARGEST_PIECE):
+        apply(lambda piece: piece.partition(len(piece) // 2), 3)
+        pieces = [half for piece in pieces for half in np.split(piece, [len(piece) // 2])]
+    apply(np.ndarray.sort, math.log2(len(keys) + 1))
+
+
+def spatial_order(points: Points, frame: Frame) -> Indices:
+    """The row numbers along a Morton curve."""
+    n, (grid, splits) = points.n, _plan(points, frame)
+    keys = np.empty(round_up(n, LANES), np.uint64)
+
+    def task(start: int, stop: int, _: int) -> None:
+        ids, tile = np.empty(LANES, np.uint32), aligned_zeros((len(frame.scale), LANES), np.float32)
+        _fill_keys(points.rows, frame, grid, splits, ids, tile, keys, start, stop)
+
+    spread(task, n, n * (5 + points.d), step=LANES)
+    _sort(keys[:n])
+    return keys[:n].astype(np.uint32)

@@ -1,0 +1,32 @@
+"""How the bounds filters share their memory.
+
+A fit may use the size of X, plus 32 bytes a row, plus 100 MB. The figures here leave out what
+the labels, their log, a row's upper bound and step, and the centres' arrays take.
+"""
+
+from fastclust.geometry.quantized import WORDS
+from fastclust.sources.points import Points
+
+_FIXED_BYTES = 70e6
+_BYTES_PER_ROW = 8
+_BYTES_PER_CENTER_COLUMN = 48
+_FEWEST_GROUPS = 8  # worth more than a packed copy
+
+
+def _spare_per_row(points: Points, k: int) -> float:
+    own_copies = points.copied_bytes + _BYTES_PER_CENTER_COLUMN * k * points.width
+    return (points.X.nbytes + _FIXED_BYTES - own_copies) / points.n + _BYTES_PER_ROW
+
+
+def keeps_packed_rows(points: Points, k: int) -> bool:
+    """Whether a 16-bit copy of the rows fits. If not, rows are quantised as they are needed."""
+    is_wider = points.X.itemsize < 2
+    return not is_wider and _spare_per_row(points, k) > 2 * points.width + 4 * min(
+        k / WORDS, _FEWEST_GROUPS
+    )
+
+
+def most_bounds(points: Points, k: int) -> int:
+    """The lower bounds that each row can have."""
+    packed = 2 * points.width * keeps_packed_rows(points, k)
+    return max(int((_spare_per_row(points, k) - packed) / 4), 2)
