@@ -3,21 +3,24 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from fastclust import kmeans, reference
+import fastclust.runtime.threads  # noqa: F401 (so that threadpoolctl knows the pool from the start)
 
 if TYPE_CHECKING:
+    from fastclust import kmeans, reference
     from fastclust.estimators.kmeans import KMeans
 
 __version__ = "0.1.0"
 __all__ = ["KMeans", "kmeans", "reference"]
 
-# Estimators import scikit-learn, so they load on first use.
+# Everything loads on first use; the estimators bring scikit-learn with them.
 _ESTIMATORS = {"KMeans": "kmeans"}
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _ESTIMATORS:
+    if name not in __all__:
         raise AttributeError(f"module 'fastclust' has no attribute {name!r}")
+    if name not in _ESTIMATORS:
+        return import_module(f"fastclust.{name}")
     globals()[name] = getattr(import_module(f"fastclust.estimators.{_ESTIMATORS[name]}"), name)
     return globals()[name]
 

@@ -12,12 +12,8 @@ from sklearn.base import (
 )
 
 from fastclust.estimators.columns import check_columns
-from fastclust.geometry.distance import inertia_of
-from fastclust.geometry.nearest import nearest
-from fastclust.geometry.pairwise import distances_to
-from fastclust.kmeans.starts import as_centers
-from fastclust.runtime.arrays import Array, Doubles
-from fastclust.sources.points import Points
+from fastclust.kmeans.codebook import Codebook
+from fastclust.runtime.arrays import Array
 
 
 class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator):
@@ -40,26 +36,21 @@ class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
 
     def predict(self, X: ArrayLike) -> Array:
         """The nearest centre of each row, as an array of shape (n,)."""
-        return nearest(*self._prepare(X)).view(np.int32)
+        return self._codebook(X).labels().view(np.int32)
 
     def transform(self, X: ArrayLike) -> Array:
         """Each row's Euclidean distance to each centre, as an array of shape (n, k)."""
-        points, centers = self._prepare(X)
-        return distances_to(points, centers, np.result_type(points.dtype, self.cluster_centers_))
+        return self._codebook(X).distances()
 
     def score(
         self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None
     ) -> float:
         """The inertia of `X` under these centres, negated so that higher is better."""
-        points, centers = self._prepare(X, sample_weight)
-        return -inertia_of(points, centers, nearest(points, centers))
+        return -self._codebook(X, sample_weight).inertia()
 
-    def _prepare(
-        self, X: ArrayLike, sample_weight: ArrayLike | None = None
-    ) -> tuple[Points, Doubles]:
+    def _codebook(self, X: ArrayLike, sample_weight: ArrayLike | None = None) -> Codebook:
         check_columns(self, X)
-        points = Points(X, sample_weight)
-        return points, as_centers(self.cluster_centers_, "cluster_centers_", points.d, np.float64)
+        return Codebook(X, self.cluster_centers_, sample_weight)
 
     @property
     def _n_features_out(self) -> int:

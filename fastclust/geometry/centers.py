@@ -23,19 +23,20 @@ class Centers(NamedTuple):
     slack: Slack  # its cancellation is 0 exactly when scores are made of differences
 
 
-def new_centers(k: int, d: int, frame: Frame, *, by_products: bool) -> Centers:
-    """Products take half the arithmetic of differences, but lose digits to cancellation."""
-    width = len(frame.scale)
-    bias = np.zeros((k + 1, 1), np.float32)
+def centers_at(positions: Doubles, d: int, frame: Frame, *, by_products: bool) -> Centers:
+    """Centres that own the padded `positions`.
+
+    Products take half the arithmetic of differences, but lose digits to cancellation.
+    """
+    k, width = positions.shape
+    bias = np.empty((k + 1, 1), np.float32)
     bias[k] = -np.inf if by_products else np.inf
-    narrow = aligned_zeros((k + 1, width), np.float32)
-    return Centers(
-        aligned_zeros((k, width), np.float64),
-        narrow,
-        bias,
-        np.minimum(np.arange(k + BATCH, dtype=np.uint32), k),
-        slack_for(d, min(d, SUM_BLOCK) + d // SUM_BLOCK, by_products=by_products),
-    )
+    everyone = np.arange(k + BATCH, dtype=np.uint32)
+    everyone[k:] = k
+    slack = slack_for(d, min(d, SUM_BLOCK) + d // SUM_BLOCK, by_products=by_products)
+    centers = Centers(positions, aligned_zeros((k + 1, width), np.float32), bias, everyone, slack)
+    move_centers(centers, positions, frame, np.empty(k))
+    return centers
 
 
 @kernel

@@ -39,6 +39,7 @@ from fastclust.sources.rows import COLUMNS
 ROUNDOFF = 2.0**-24
 SUM_BLOCK = 64  # Scores are summed in blocks of columns, which keeps m small at large d.
 _LARGEST_EXPONENT = 46  # Coordinates stay below 2**47, so that no score overflows.
+LARGEST_NORM = np.float32(2.0**116)  # squared; 2**20 such coordinates reach 2**114
 _ORIGIN_SAMPLE = 31
 
 

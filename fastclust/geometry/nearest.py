@@ -1,10 +1,10 @@
 """The nearest centre of each row, by filter and recheck."""
 
-import numpy as np
+from typing import cast
 
-from fastclust.geometry.centers import Centers, move_centers, new_centers
+from fastclust.geometry.centers import Centers, centers_at
 from fastclust.geometry.distance import recheck
-from fastclust.geometry.frame import Frame, frame_for, rival_limit, tolerance
+from fastclust.geometry.frame import LARGEST_NORM, Frame, frame_for, rival_limit, tolerance
 from fastclust.geometry.labeling import Labeling, Work, new_labeling, relabel_tile
 from fastclust.geometry.tiles import (
     Bench,
@@ -22,6 +22,9 @@ from fastclust.runtime.pool import PerWorker, spread
 from fastclust.runtime.simd import Vector, bits, iota, lane_of, minimum, pop_bit, store, with_lane
 from fastclust.sources.points import Points
 from fastclust.sources.rows import Rows
+
+_OUT_OF_FRAME = -1
+_ORDINARY = (1e-100, 1e100)  # Rows within reach of such centres cannot overflow float64.
 
 
 @inline
@@ -63,13 +66,18 @@ def label_rows(
     start: int,
     stop: int,
 ) -> Work:
-    """Score rows `start:stop` against every centre, and label them."""
+    """Score rows `start:stop` against every centre, and label them.
+
+    Gives up at a row that is not finite or does not fit the frame.
+    """
     k, d = centers.exact.shape[0], rows.values.shape[1]
     moved = rechecked = 0
     for at in range(start, stop, LANES):
         store(bench.ids, 0, minimum(iota(LANES) + at, stop - 1))
         pack(rows, bench.ids, frame, bench.tile)
         norms = squared_norms(bench.tile, d)
+        if bits(~(norms < LARGEST_NORM)):
+            return _OUT_OF_FRAME, 0, 0
         score_tile(bench.tile, d, norms, centers, centers.everyone, k, bench.scores)
         best, second, labels = two_lowest(bench.scores, centers.everyone, k)
         limit = rival_limit(best, tolerance(centers.slack, norms))
@@ -79,22 +87,29 @@ def label_rows(
     return moved, (stop - start) * k, rechecked
 
 
-def nearest(points: Points, positions: Doubles) -> Indices:
-    """The label of each row: its nearest among the padded `positions`."""
+def _label_within(points: Points, positions: Doubles, magnitude: float) -> Indices | None:
     k, d = len(positions), points.d
-    magnitude = max(points.extent.magnitude, float(np.abs(positions).max()))
-    points.require_summable(magnitude)
     frame = frame_for(positions[:, :d], magnitude, points.X.dtype)
-    centers = new_centers(k, d, frame, by_products=True)
-    move_centers(centers, positions, frame, np.empty(k))
-    labeling = new_labeling(points.n)
-    benches = PerWorker(lambda: new_bench(k, len(frame.scale)))
-    spread(
-        lambda start, stop, worker: label_rows(
-            points.rows, frame, centers, benches[worker], labeling, start, stop
-        ),
-        points.n,
-        points.n * scoring_cost(k, d),
-        step=LANES,
-    )
-    return labeling.labels[: points.n]
+    centers = centers_at(positions, d, frame, by_products=True)
+    labeling, benches = new_labeling(points.n), PerWorker(lambda: new_bench(k, points.width))
+
+    def task(start: int, stop: int, worker: int) -> int:
+        return label_rows(points.rows, frame, centers, benches[worker], labeling, start, stop)[0]
+
+    outcomes = spread(task, points.n, points.n * scoring_cost(k, d), step=LANES)
+    return None if _OUT_OF_FRAME in outcomes else labeling.labels[: points.n]
+
+
+def nearest(points: Points, positions: Doubles, magnitude: float) -> Indices:
+    """Each row's nearest among the padded `positions`, which are at most `magnitude`.
+
+    Rows nearly always fit the centres' frame, and then need no pass of their own to check them.
+    """
+    labels = None
+    if _ORDINARY[0] < magnitude < _ORDINARY[1]:
+        labels = _label_within(points, positions, magnitude)
+    if labels is None:
+        magnitude = max(points.extent.magnitude, magnitude)
+        points.require_summable(magnitude)
+        labels = _label_within(points, positions, magnitude)
+    return cast(Indices, labels)

@@ -127,7 +127,6 @@ def _panels(positions: Doubles, d: int) -> Panels:
 def distances_to(points: Points, positions: Doubles, dtype: np.dtype[Any]) -> Array:
     """The (n, k) Euclidean distances to the padded `positions`, within 1e-12 before rounding."""
     (k, width), n = positions.shape, points.n
-    points.require_summable(max(points.extent.magnitude, float(np.abs(positions).max())))
     require_memory(
         n * k * dtype.itemsize,
         f"A {n:,} x {k:,} matrix of distances",

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from fastclust.geometry.centers import move_centers, new_centers
+from fastclust.geometry.centers import centers_at, move_centers
 from fastclust.geometry.labeling import Labeling, new_labeling, with_log
 from fastclust.geometry.space import Space
 from fastclust.kmeans.filters.boxes import Boxes
@@ -28,8 +28,8 @@ class Assigner:
         self.space = space.sorted if kind is Boxes else space
         self.filter = kind(self.space, start)
         by_products = kind is not Boxes and (d > _WIDEST_BY_DIFFERENCES or kind.name == "lloyd")
-        self._centers = new_centers(k, d, self.space.frame, by_products=by_products)
-        self._shifts = np.empty(k)
+        self._centers = centers_at(start.copy(), d, self.space.frame, by_products=by_products)
+        self._shifts = np.zeros(k)
         self._labeling = new_labeling(n)
         self.labels = self._labeling.labels
         self._shares: list[float] = []
@@ -42,11 +42,11 @@ class Assigner:
         return sum(self._shares) / len(self._shares)
 
     def assign(self, positions: Doubles) -> Labeling:
-        """Relabel the rows. From the second call on, the result logs the rows that moved."""
+        """Relabel the rows. The first call is for the start; later ones log the rows that moved."""
         if len(self._shares) == 1:
             self._labeling = with_log(self._labeling)
-        move_centers(self._centers, positions, self.space.frame, self._shifts)
         if self._shares:
+            move_centers(self._centers, positions, self.space.frame, self._shifts)
             self._reconsider(positions)
         labeling, logged, scored, rechecked = self._labeling, 0, 0, 0
         for start, (moved, pairs, doubts) in self.filter.label(
@@ -67,10 +67,9 @@ class Assigner:
         kind = next_filter(self.filter, self.space.points, self._doubts) if self._adapts else None
         if self._doubts * _RECHECK_COST > 1 and self._centers.slack.cancellation:
             # Tight clusters far from the origin: products cancel too much to tell centres apart.
-            self._centers = new_centers(
-                len(positions), self.filter.d, self.space.frame, by_products=False
+            self._centers = centers_at(
+                self._centers.exact, self.filter.d, self.space.frame, by_products=False
             )
-            move_centers(self._centers, positions, self.space.frame, np.empty_like(self._shifts))
         if kind or self._has_travelled_too_far(positions):
             kind = kind or type(self.filter)
             del self.filter  # Free its bounds before the next one's are made.

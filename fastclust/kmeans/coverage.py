@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastclust.geometry.centers import Centers, move_centers, new_centers
+from fastclust.geometry.centers import Centers, centers_at
 from fastclust.geometry.distance import PAIRS, row_errors, squared_distances
 from fastclust.geometry.frame import ROUNDOFF, Frame, highest_score, tolerance
 from fastclust.geometry.tiles import Bench, new_bench, pack, score_tile, scoring_cost, squared_norms
@@ -181,8 +181,7 @@ class Coverage:
         """Make `rows` the candidates. Return an upper bound on the gain of each."""
         points, count = self.points, len(rows)
         self._candidates = points.as_centers(rows)
-        candidates = new_centers(count, points.d, self.frame, by_products=True)
-        move_centers(candidates, self._candidates, self.frame, np.empty(count))
+        candidates = centers_at(self._candidates, points.d, self.frame, by_products=True)
         safe = np.zeros(len(self.chosen) + PAIRS)
         if len(self.chosen) * _ROWS_PER_CENTER_TO_PRUNE < points.n:
             _fill_safe_errors(points.rows, np.array(self.chosen, np.uint32), self._candidates, safe)

@@ -6,15 +6,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastclust.geometry.distance import row_errors
 from fastclust.geometry.labeling import new_labeling
-from fastclust.geometry.nearest import nearest
 from fastclust.geometry.space import Space
+from fastclust.kmeans.codebook import Codebook
 from fastclust.kmeans.means import move_to_means
 from fastclust.kmeans.restarts import Callback, fit_points
 from fastclust.kmeans.result import Result
 from fastclust.kmeans.seeding import default_trials, plusplus_rows
-from fastclust.kmeans.starts import Init, as_centers, as_cluster_count, generator
+from fastclust.kmeans.starts import Init, as_cluster_count, generator
 from fastclust.kmeans.sums import new_sums, tally
 from fastclust.runtime.arrays import Array, Doubles
 from fastclust.sources.checks import RandomState, as_count, as_labels, as_seed
@@ -120,10 +119,9 @@ def assign(X: ArrayLike, centers: ArrayLike) -> Assignment:
     >>> assign([[0], [2], [3]], [[0], [4]]).labels.tolist()
     [0, 0, 1]
     """
-    points = Points(X)
-    positions = as_centers(centers, "centers", points.d, np.float64)
-    labels = nearest(points, positions)
-    return Assignment(labels.view(np.int32), row_errors(points.rows, positions, labels))
+    codebook = Codebook(X, centers)
+    labels = codebook.labels()
+    return Assignment(labels.view(np.int32), codebook.errors(labels))
 
 
 def update(

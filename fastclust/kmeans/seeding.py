@@ -92,7 +92,7 @@ def plusplus_rows(
         while missing:
             # Early draws go stale quickly, since each new centre takes many rows.
             size = min(
-                MOST_CANDIDATES, trials * (1 + chosen // 4), trials * (k - chosen - 1) + missing
+                MOST_CANDIDATES, trials * (1 + chosen // 3), trials * (k - chosen - 1) + missing
             )
             if not (batch := batch or _draw_batch(coverage, size, rng)):
                 return _with_unchosen_rows(points, coverage.chosen, k, rng)

@@ -1,7 +1,6 @@
 """The centres that each run starts from."""
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,7 +9,7 @@ from fastclust.geometry.space import Space
 from fastclust.kmeans.seeding import default_trials, plusplus_rows, random_rows
 from fastclust.runtime.arrays import Doubles, read_only
 from fastclust.runtime.progress import progress_bar
-from fastclust.sources.checks import as_choice, as_count, as_matrix, require_finite
+from fastclust.sources.checks import as_choice, as_count
 from fastclust.sources.points import Points
 from fastclust.sources.rows import padded
 
@@ -30,21 +29,17 @@ def as_cluster_count(k: object, points: Points) -> int:
     return k
 
 
-def as_centers(values: ArrayLike, name: str, d: int, dtype: Any, k: int | None = None) -> Doubles:
-    """Checked centres, rounded to `dtype` and padded."""
-    centers, _ = as_matrix(values, name)
-    if centers.shape != (k or len(centers), d):
+def _as_start(values: ArrayLike, points: Points, k: int) -> tuple[Doubles, float]:
+    """Checked centres, rounded to their dtype and padded; and their largest coordinate."""
+    start = Points(values, name="init")
+    if start.X.shape != (k, points.d):
         raise ValueError(
-            f"{name} has shape {centers.shape}, which does not match "
-            + (f"the number of clusters, {k}, and " if k else "")
-            + f"the number of features of X, {d}."
+            f"init has shape {start.X.shape}, which does not match the number of clusters, {k}, "
+            f"and the number of features, {points.d}."
         )
-    require_finite(centers, name)
-    if float(np.abs(centers).max()) > float(np.finfo(dtype).max):
-        raise ValueError(
-            f"{name} has values too large for {np.dtype(dtype)}. Convert X to float64."
-        )
-    return padded(centers.astype(dtype, copy=False))
+    if start.extent.magnitude > float(np.finfo(points.dtype).max):
+        raise ValueError(f"init has values too large for {points.dtype}. Convert X to float64.")
+    return padded(start.X.astype(points.dtype, copy=False)), start.extent.magnitude
 
 
 def generator(seed: int, run: int, stream: int = 0) -> np.random.Generator:
@@ -72,14 +67,12 @@ class Starts:
                 )
         elif self._method is None:
             given, self.count = [init], 1
-        self._given = [as_centers(each, "init", points.d, points.dtype, k) for each in given]
-        self.space = Space(
-            points, max((float(np.abs(each).max()) for each in self._given), default=0.0)
-        )
+        self._given = [_as_start(each, points, k) for each in given]
+        self.space = Space(points, max((reach for _, reach in self._given), default=0.0))
 
     def centers(self, run: int, *, verbose: bool = False) -> Doubles:
         if self._given:
-            return self._given[run]
+            return self._given[run][0]
         points, k, rng = self.space.points, self._k, generator(self._seed, run)
         if self._method == "random":
             return points.as_centers(random_rows(points, k, rng))

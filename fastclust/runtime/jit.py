@@ -1,6 +1,7 @@
 """The one place where compiler options are set."""
 
 import functools
+import gc
 import inspect
 from collections.abc import Callable
 from typing import Any, TypeVar, cast, get_origin
@@ -19,12 +20,22 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
 
-def _dispatcher(function: Callable[..., Any], **options: bool) -> Any:
+def _dispatcher(function: Callable[..., Any], **options: Any) -> Any:
     dispatcher = numba.njit(**_OPTIONS, **options)(function)
     # Numba would compile a callee once more for each constant that a caller passes it.
     resolve = dispatcher.get_call_template
     dispatcher.get_call_template = lambda args, kws: resolve(tuple(map(unliteral, args)), kws)
     return dispatcher
+
+
+def _compile(dispatcher: Any, arguments: tuple[Any, ...]) -> Any:
+    was_collecting = gc.isenabled()
+    gc.disable()  # The compiler makes so many objects that collecting takes a sixth of its time.
+    try:
+        return dispatcher.compile(tuple(map(numba.typeof, arguments)))
+    finally:
+        if was_collecting:
+            gc.enable()
 
 
 def _has_dtype(annotation: Any) -> bool:
@@ -56,7 +67,7 @@ def kernel(function: Function) -> Function:
     def call(*arguments: Any) -> Any:
         key = tuple([arguments[at].dtype for at in typed])
         if key not in compiled:
-            compiled[key] = dispatcher.compile(tuple(map(numba.typeof, arguments)))
+            compiled[key] = _compile(dispatcher, arguments)
         if config.BOUNDSCHECK and signatures.setdefault(
             key, compute_fingerprint(arguments)
         ) != compute_fingerprint(arguments):
@@ -69,4 +80,7 @@ def kernel(function: Function) -> Function:
 
 def inline(function: Function) -> Function:
     """Make `function` a part of each kernel that calls it. Python cannot call it."""
-    return cast(Function, _dispatcher(function, forceinline=True, no_cpython_wrapper=True))
+    return cast(
+        Function,
+        _dispatcher(function, forceinline=True, no_cpython_wrapper=True),
+    )

@@ -5,7 +5,7 @@ import math
 import os
 from pathlib import Path
 
-import llvmlite
+import llvmlite.binding
 import threadpoolctl
 
 

@@ -16,6 +16,7 @@ from fastclust.sources.extent import Extent, measure
 from fastclust.sources.rows import COLUMNS, as_rows, padded
 
 UNWEIGHTED = read_only(np.empty(0))
+_UNIT_WEIGHTS = Extent(1.0, 1.0, 1.0)
 _SMALLEST_MAGNITUDE = 1e-140  # Below it, squared differences lose digits to underflow.
 
 
@@ -37,32 +38,51 @@ def _put(values: Array, order: Indices, out: Array, start: int, stop: int) -> No
         out[order[i]] = values[i]
 
 
+def _finite_extent(X: Array, name: str) -> Extent:
+    extent = measure(X)
+    if not extent.is_finite:
+        require_finite(X, name)
+    return extent
+
+
 class Points:
-    """The rows of one job, known to be finite.
+    """The rows of one job. Unless `lazy`, they are checked at once to be finite.
 
     Attributes
     ----------
     X, rows : the (n, d) matrix, and the same as kernels read it
+    width : d, padded to whole vectors
     weights : one for each row, or empty if there are none
     dtype : the dtype of centres
+    order : for a reordered copy, the caller's number for each row
     """
 
-    def __init__(self, X: ArrayLike, sample_weight: ArrayLike | None = None) -> None:
-        self.X, self.dtype = as_matrix(X)
+    def __init__(
+        self,
+        X: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        *,
+        name: str = "X",
+        lazy: bool = False,
+    ) -> None:
+        self.X, self.dtype = as_matrix(X, name)
         self.n: int = self.X.shape[0]
         self.d: int = self.X.shape[1]
         self.rows, self.width = as_rows(self.X), round_up(self.d, COLUMNS)
-        self.extent = measure(self.X)
-        if not self.extent.is_finite:
-            require_finite(self.X)
-        self.copied_bytes = self.X.nbytes if self.X.flags.owndata and self.X is not X else 0
         self.order: Indices | None = None
+        self.copied_bytes = self.X.nbytes if self.X.flags.owndata and self.X is not X else 0
+        self._name, self._extent = name, None if lazy else _finite_extent(self.X, name)
         self.weighted = sample_weight is not None
-        self.weights, self.weight_extent = UNWEIGHTED, Extent(1.0, 1.0, 1.0)
+        self.weights, self.weight_extent = UNWEIGHTED, _UNIT_WEIGHTS
         if sample_weight is not None:
             self.weights = read_only(as_weights(sample_weight, self.n))
             self.weight_extent = measure(self.weights)
         self.n_present = int(np.count_nonzero(self.weights)) if self.weighted else self.n
+
+    @property
+    def extent(self) -> Extent:
+        self._extent = self._extent or _finite_extent(self.X, self._name)
+        return self._extent
 
     def reordered(self, order: Indices) -> "Points":
         """A copy whose row i is this one's row `order[i]`."""

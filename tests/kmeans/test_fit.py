@@ -147,7 +147,7 @@ def test_the_functions_neither_import_scikit_learn_nor_compile_at_import():
         import sys
         from numba.core import event
         with event.install_recorder("numba:compile") as compiled:
-            import fastclust
+            import fastclust.kmeans
         fastclust.kmeans.fit([[0.0], [1.0], [5.0]], 2)
         print(len(compiled.buffer), list({"sklearn", "duckdb", "PIL", "tqdm"} & set(sys.modules)))
     """

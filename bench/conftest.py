@@ -1,0 +1,39 @@
+import time
+from pathlib import Path
+
+import pytest
+
+from bench import workloads
+
+_PAUSE = 0.3  # seconds for the last contender's threads to stop spinning
+
+
+def pytest_addoption(parser):
+    parser.addoption("--data", type=Path, help="folder of public data sets")
+    parser.addoption("--seed", type=int, default=0, help="seed of the sweep")
+    parser.addoption("--shapes", type=int, default=18, help="shapes in the sweep")
+
+
+def pytest_generate_tests(metafunc):
+    option = metafunc.config.option
+    lists = {
+        "workload": workloads.standard(option.data),
+        "shape": workloads.sweep(option.seed, option.shapes),
+    }
+    for name, values in lists.items():
+        if name in metafunc.fixturenames:
+            metafunc.parametrize(name, values, ids=str)
+
+
+@pytest.fixture
+def contest(benchmark):
+    """Time `call` for one cell of a table, as the best of `rounds`, and return its result."""
+
+    def run(table, row, column, call, rounds, warm_up=None):
+        (warm_up or call)()
+        time.sleep(_PAUSE)
+        benchmark.extra_info.update(table=table, row=row, column=column)
+        benchmark.group = f"{table}: {row}"
+        return benchmark.pedantic(call, rounds=rounds)
+
+    return run

@@ -1,0 +1,66 @@
+"""How each library is asked for the same work, and the one judge of their results."""
+
+from importlib import import_module
+
+import numpy as np
+import pytest
+
+ITERATIONS = 30
+_ESTIMATORS = {
+    "fastclust": "fastclust",
+    "scikit-learn": "sklearn.cluster",
+    "intelex": "sklearnex.cluster",
+}
+ESTIMATOR_LIBRARIES = tuple(_ESTIMATORS)
+LLOYD_LIBRARIES = (
+    "fastclust",
+    "fastclust unpruned",
+    "scikit-learn",
+    "intelex",
+    "faiss",
+    "SuperKMeans",
+)
+
+
+def _require(module: str):
+    try:
+        return import_module(module)
+    except ImportError:
+        pytest.skip(f"{module} is not installed")
+
+
+def estimator(library: str, name: str = "KMeans"):
+    return getattr(_require(_ESTIMATORS[library]), name)
+
+
+def lloyd(library: str, X: np.ndarray, start: np.ndarray, iterations: int = ITERATIONS):
+    """Centres after 30 iterations from `start`, and the fitted estimator if there is one."""
+    (k, d), every_row = start.shape, len(X)
+    if library == "faiss":
+        model = _require("faiss").Kmeans(
+            d, k, niter=iterations, min_points_per_centroid=1, max_points_per_centroid=every_row
+        )
+        model.train(X.astype(np.float32, copy=False), init_centroids=start.astype(np.float32))
+        return model.centroids, None
+    if library == "SuperKMeans":  # It takes no start, so it draws its own.
+        if d < 128:
+            pytest.skip("SuperKMeans is for 128 columns or more")
+        model = _require("superkmeans").SuperKMeans(
+            k,
+            d,
+            iters=iterations,
+            hierarchical=False,
+            sampling_fraction=1.0,
+            early_termination=False,
+            max_points_per_cluster=every_row,
+        )
+        return model.train(X.astype(np.float32, copy=False)), None
+    library, _, unpruned = library.partition(" ")
+    options = {"algorithm": "lloyd"} if unpruned else {}
+    model = estimator(library)(k, init=start, tol=0, max_iter=iterations, **options).fit(X)
+    return model.cluster_centers_, model
+
+
+def inertia(X: np.ndarray, centers: np.ndarray) -> float:
+    """Of these centres, in float64, with every row at its nearest."""
+    return float(import_module("fastclust").kmeans.assign(X, centers).squared_distances.sum())

@@ -1,0 +1,72 @@
+"""Fixed centres, applied to new rows."""
+
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from fastclust.geometry.distance import inertia_of, row_errors
+from fastclust.geometry.nearest import nearest
+from fastclust.geometry.pairwise import distances_to
+from fastclust.runtime.arrays import Array, Doubles, Indices
+from fastclust.sources.points import Points
+from fastclust.sources.rows import padded
+
+# Rows up to this many are measured directly, which is quicker than preparing the centres.
+_FEW_ROWS = 12
+_CELLS_PER_FEW_ROW = 4000
+
+
+class Codebook:
+    """Rows `X` and centres that are to be compared."""
+
+    def __init__(
+        self, X: ArrayLike, centers: ArrayLike, sample_weight: ArrayLike | None = None
+    ) -> None:
+        self.points = Points(X, sample_weight, lazy=True)
+        self.centers = Points(centers, name="centers", lazy=True)
+        if self.centers.d != self.points.d:
+            raise ValueError(
+                f"X has {self.points.d} features, but the centers have {self.centers.d}."
+            )
+
+    @cached_property
+    def _positions(self) -> Doubles:
+        return padded(self.centers.X)
+
+    def _measure_few(self) -> Doubles | None:
+        """All squared distances of a few ordinary rows. The formula is symmetric, so the
+        centres can be read in place as its rows.
+        """
+        (k, d), n = self.centers.X.shape, self.points.n
+        if n > min(_FEW_ROWS, 3 + k * d / _CELLS_PER_FEW_ROW):
+            return None
+        queries = padded(self.points.X)
+        squares = np.array(
+            [row_errors(self.centers.rows, queries, np.full(k, i, np.uint32)) for i in range(n)]
+        )
+        return squares if 1e-200 < squares.max() < 1e200 else None
+
+    def labels(self) -> Indices:
+        if (squares := self._measure_few()) is not None:
+            return np.array(squares.argmin(axis=1), np.uint32)
+        return nearest(self.points, self._positions, self.centers.extent.magnitude)
+
+    def errors(self, labels: Indices) -> Doubles:
+        return row_errors(self.points.rows, self._positions, labels)
+
+    def inertia(self) -> float:
+        if self.points.weighted:
+            self.points.require_summable(
+                max(self.points.extent.magnitude, self.centers.extent.magnitude)
+            )
+        return inertia_of(self.points, self._positions, self.labels())
+
+    def distances(self) -> Array:
+        dtype = np.promote_types(self.points.dtype, self.centers.dtype)
+        if (squares := self._measure_few()) is not None:
+            return np.sqrt(squares).astype(dtype)
+        self.points.require_summable(
+            max(self.points.extent.magnitude, self.centers.extent.magnitude)
+        )
+        return distances_to(self.points, self._positions, dtype)
