@@ -21,8 +21,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastclust.geometry.frame import ROUNDOFF
-from fastclust.runtime.arrays import Array, Floats, aligned_zeros, round_up
+from fastclust.geometry.frame import ROUNDOFF, Frame
+from fastclust.runtime.arrays import Array, Floats, Indices, aligned_zeros, round_up
 from fastclust.runtime.cpu import LANES
 from fastclust.runtime.jit import inline
 from fastclust.runtime.simd import (
@@ -41,7 +41,7 @@ from fastclust.runtime.simd import (
     take,
     to_float32,
 )
-from fastclust.sources.rows import COLUMNS
+from fastclust.sources.rows import COLUMNS, Rows, read
 
 QUAD = 4  # rows, or pairs, handled at once
 WORDS = 8 if LANES == 16 else 16  # 32-bit words in a register; each holds two columns
@@ -94,6 +94,29 @@ def quantize(source: Floats, row: int, out: Quantized, place: int) -> float:
         rounded = muladd(load(source, (row, column), COLUMNS), np.float32(1) / step, _TO_INTEGER)
         store(out.values, (place, column), low_halves(reinterpret(rounded)))
     return float(step)
+
+
+@inline
+def quantize_rows(
+    rows: Rows,
+    top: int,
+    slots: Indices,
+    count: int,
+    frame: Frame,
+    scratch: Floats,
+    out: Quantized,
+    first: int,
+) -> None:
+    """Store the rows `top + slots[:count]` at `first + slots[:count]`."""
+    for at in range(count):
+        for column in range(0, scratch.shape[1], COLUMNS):
+            scale, shift = load(frame.scale, column, COLUMNS), load(frame.shift, column, COLUMNS)
+            store(
+                scratch,
+                (0, column),
+                muladd(read(rows, top + slots[at], column, COLUMNS), scale, shift),
+            )
+        quantize(scratch, 0, out, first + slots[at])
 
 
 @inline

@@ -121,3 +121,20 @@ def test_a_transform_that_cannot_fit_is_refused():
     model.cluster_centers_ = np.zeros((10**6, 1))
     with pytest.raises(MemoryError, match=r"80,000\.0 GB.*fewer rows"):
         model.transform(np.zeros((10**7, 1), np.uint8))
+
+
+@pytest.mark.parametrize("rows", [1, 500])
+@pytest.mark.parametrize("method", ["predict", "transform", "score"])
+def test_new_rows_are_checked(method, rows):
+    X, _ = blobs()
+    call = getattr(KMeans(3, random_state=0).fit(X), method)
+    for value, message in [(np.nan, f"NaN in row {rows - 1}, column 1"), (1e200, "overflow")]:
+        new = np.zeros((rows, 2))
+        new[-1, 1] = value
+        with pytest.raises(ValueError, match=message):
+            call(new)
+
+
+def test_rows_far_beyond_the_centres_are_still_labelled():
+    model = KMeans(2, init=[[-1.0], [1.0]]).fit([[-1.0], [1.0]])
+    assert model.predict([[0.5]] * 50 + [[1e9], [-1e9]])[-3:].tolist() == [1, 1, 0]

@@ -6,8 +6,8 @@ Each threshold lies where the two filters on its sides measure about the same.
 from fastclust.geometry.tiles import scoring_cost
 from fastclust.kmeans.filters.base import Filter
 from fastclust.kmeans.filters.bounds import CenterBounds, GroupBounds
+from fastclust.kmeans.filters.bounds.budget import most_bounds
 from fastclust.kmeans.filters.boxes import Boxes
-from fastclust.kmeans.filters.budget import most_bounds
 from fastclust.kmeans.filters.exhaustive import Exhaustive
 from fastclust.kmeans.filters.rows import RowBounds
 from fastclust.sources.points import Points
@@ -16,11 +16,15 @@ FILTERS: dict[str, type[Filter]] = {
     kind.name: kind for kind in (Exhaustive, Boxes, RowBounds, GroupBounds, CenterBounds)
 }
 _CHEAPEST_WORTH_PRUNING = 15_000  # nanoseconds a pass
+_CHEAPEST_WORTH_GROUPING = 1_000_000
+_ROWS_ON_TRIAL = 5  # passes
 
 
 def _bounds_filter(points: Points, k: int) -> type[Filter]:
     """The dearer a distance, the more bounds a row can afford to keep and scan."""
     d = points.d
+    if points.n * scoring_cost(k, d) < _CHEAPEST_WORTH_GROUPING:
+        return RowBounds
     if d >= 96 and 2 < k <= min(d, most_bounds(points, k)):
         return CenterBounds
     if (
@@ -30,6 +34,16 @@ def _bounds_filter(points: Points, k: int) -> type[Filter]:
     ):
         return GroupBounds
     return RowBounds
+
+
+def _finer_bounds(points: Points, current: Filter) -> type[Filter] | None:
+    """For when one restless centre wears out every row's only bound."""
+    k, room = current.k, most_bounds(points, current.k)
+    if current.cost() < _CHEAPEST_WORTH_GROUPING or points.d <= 4:
+        return None
+    if points.d >= 32 and 2 < k <= min(points.d, room):
+        return CenterBounds
+    return GroupBounds if k >= 32 and room > 3 else None
 
 
 def first_filter(points: Points, k: int) -> type[Filter]:
@@ -50,6 +64,13 @@ def next_filter(current: Filter, points: Points, doubts: float) -> type[Filter] 
     if type(current) is Boxes and current.d > 3:
         is_paying = 2 * current.cost() < current.n * scoring_cost(current.k, current.d)
         return None if is_paying else _bounds_filter(points, current.k)
+    if (
+        type(current) is RowBounds
+        and current.passes == _ROWS_ON_TRIAL
+        and current.share > 0.9
+        and doubts < 0.01
+    ):
+        return _finer_bounds(points, current)
     if doubts * current.share > 1 / 12 and isinstance(current, GroupBounds):
         return RowBounds  # Sixteen bits cannot tell these centres apart; float32 may.
     return None

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fastclust.geometry.centers import BATCH
 from fastclust.geometry.quantized import QUAD, WORDS, Margin, Quantized, new_quantized, quantize
-from fastclust.kmeans.filters.grouping import nearby_order
 from fastclust.kmeans.filters.travel import extend
 from fastclust.runtime.arrays import Array, Doubles, Floats, Indices, aligned_zeros, round_up
 from fastclust.runtime.jit import inline, kernel
@@ -32,7 +32,7 @@ class Groups(NamedTuple):
     """Groups hold one centre or whole panels. A centre's place is its position in `members`."""
 
     size: int
-    members: Indices  # (groups * size,), with the filler k at the very end
+    members: Indices  # the centres group by group, then the filler k
     places: Indices  # (k,)
     centers: Quantized
     panels: Array  # uint32 (panels, words * PANEL): the centres' words, one centre to a lane
@@ -41,11 +41,12 @@ class Groups(NamedTuple):
     group_travel: Floats  # (groups,), the sum of each pass's longest move
 
 
-def new_groups(start: Doubles, d: int, size: int) -> Groups:
-    k = len(start)
-    members = np.full(round_up(k, size), k, np.uint32)
-    members[:k] = nearby_order(start[:, :d], size)
-    panels = len(members) // PANEL if size > 1 else 0
+def new_groups(order: Array, d: int, size: int) -> Groups:
+    """Each run of `size` centres in `order` is a group."""
+    k, count = len(order), round_up(len(order), size) // size
+    members = np.full(count * size + BATCH, k, np.uint32)
+    members[:k] = order
+    panels = count * size // PANEL if size > 1 else 0
     factors = np.zeros((panels, 2 * PANEL), np.float32)
     factors[:, PANEL:] = np.finfo(np.float32).max
     return Groups(
@@ -56,7 +57,7 @@ def new_groups(start: Doubles, d: int, size: int) -> Groups:
         aligned_zeros((panels, round_up(d, 2) // 2 * PANEL), np.uint32),
         factors,
         np.zeros(k, np.float32),
-        np.zeros(len(members) // size, np.float32),
+        np.zeros(count, np.float32),
     )
 
 

@@ -1,0 +1,15 @@
+"""Bounds on each row's distance to each centre (Elkan 2003) or group (Ding et al. 2015).
+
+A row keeps an upper bound for its own centre and, for each group, a lower bound for the other
+centres in it. A pass takes a band of rows through four sieves:
+
+1. rows with a lower bound within their reach are scored against their own centre;
+2. the groups that are still within reach are scored, and the best centre takes the row
+   (a tile that wants most groups is scored whole instead);
+3. a row that moved scores its new group again, to bound the rest of that group;
+4. rows whose bounds still overlap are measured in float64.
+"""
+
+from fastclust.kmeans.filters.bounds.filter import CenterBounds, GroupBounds
+
+__all__ = ["CenterBounds", "GroupBounds"]

@@ -1,0 +1,78 @@
+"""The last sieve: float64, for rows whose bounds still overlap."""
+
+import numpy as np
+
+from fastclust.geometry.distance import recheck
+from fastclust.geometry.frame import ROUNDOFF
+from fastclust.kmeans.filters.bounds.band import Band, position_of
+from fastclust.kmeans.filters.bounds.panels import Groups
+from fastclust.kmeans.filters.travel import stored_lower
+from fastclust.runtime.arrays import Doubles, Floats
+from fastclust.runtime.jit import inline
+from fastclust.runtime.simd import (
+    add_squared_difference,
+    full,
+    iota,
+    load,
+    maximum,
+    minimum,
+    sqrt,
+    sum_lanes,
+    to_float64,
+    where,
+)
+from fastclust.sources.rows import COLUMNS, Rows, read
+
+
+@inline
+def _measure(rows: Rows, i: int, centers: Doubles, j: int) -> float:
+    """The squared distance in float64, summed in any order: within d * 2**-52 of the definition."""
+    d, total = rows.values.shape[1], full(0.0, COLUMNS, 1)
+    for column in range(0, d, COLUMNS):
+        x = to_float64(read(rows, i, column, COLUMNS))
+        if column + COLUMNS > d:
+            x = where(iota(COLUMNS) < d - column, x, 0.0)
+        total = add_squared_difference(total, x, load(centers, (j, column), COLUMNS))
+    return float(sum_lanes(total))
+
+
+@inline
+def settle_doubt(
+    rows: Rows,
+    i: int,
+    centers: Doubles,
+    scale: float,
+    groups: Groups,
+    lower: Floats,
+    band: Band,
+    slot: int,
+) -> int:
+    """Find the nearest centre of a row in doubt and renew its bounds. Return the pairs measured."""
+    k, travel, count, least = centers.shape[0], groups.group_travel, 0, np.inf
+    home = band.own[slot] // np.uint32(groups.size)
+    for g in range(travel.shape[0]):
+        position = position_of(slot, g, travel.shape[0])
+        if g == home or lower[position] - travel[g] <= band.reach[slot]:
+            lower[position] = np.inf
+            for place in range(g * groups.size, minimum((g + 1) * groups.size, k)):
+                band.visits[count], band.squares[count] = (
+                    place,
+                    _measure(rows, i, centers, groups.members[place]),
+                )
+                least, count = minimum(band.squares[count], least), count + 1
+    rivals = 0
+    for at in range(count):
+        band.shortlist[rivals] = groups.members[band.visits[at]]
+        rivals += band.squares[at] <= least * (1 + ROUNDOFF) + 2.0**-1000
+    winner = recheck(rows, i, centers, band.shortlist, rivals) if rivals > 1 else band.shortlist[0]
+    band.own[slot] = groups.places[winner]
+    band.reach[slot] = sqrt(least) * scale * (1 + 4 * ROUNDOFF) + 2.0**-40
+    for at in range(count):
+        if band.visits[at] != band.own[slot]:
+            g = band.visits[at] // np.uint32(groups.size)
+            near = np.float32(
+                maximum(sqrt(band.squares[at]) * scale * (1 - 4 * ROUNDOFF) - 2.0**-40, 0)
+            )
+            position = position_of(slot, g, travel.shape[0])
+            lower[position] = minimum(stored_lower(near, travel[g]), lower[position])
+    return count

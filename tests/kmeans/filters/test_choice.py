@@ -1,0 +1,62 @@
+import numpy as np
+import pytest
+
+from fastclust import kmeans
+from tests.support import assert_same_bits, clustered, quiet_fit
+
+
+@pytest.mark.parametrize(
+    ("n", "d", "k", "expected"),
+    [
+        (50, 2, 3, "lloyd"),
+        (50_000, 2, 50, "boxes"),
+        (5000, 12, 10, "rows"),
+        (9000, 40, 100, "groups"),
+        (5000, 200, 30, "centers"),
+    ],
+)
+def test_each_filter_is_chosen_somewhere_and_prunes_there(n, d, k, expected):
+    X = clustered(n, d, 3)
+    result, unpruned = (
+        kmeans.fit(X, k, n_init=2, random_state=0, algorithm=name) for name in ("auto", "lloyd")
+    )
+    assert_same_bits(result, unpruned)
+    assert (result.algorithm, unpruned.distance_share) == (expected, 1)
+    assert expected == "lloyd" or result.distance_share < 0.7
+
+
+def test_groups_give_way_when_16_bits_cannot_tell_the_centres_apart():
+    X = (
+        clustered(9000, 40, 3)
+        + 1e4 * (np.arange(9000) % 2)[:, None]
+        - 5e3 * (np.arange(9000) % 3)[:, None]
+    )
+    result, unpruned = (
+        quiet_fit(X, 100, init=X[:100], algorithm=name) for name in ("auto", "lloyd")
+    )
+    assert_same_bits(result, unpruned)
+    assert result.algorithm == "rows"
+
+
+def test_boxes_give_way_when_they_do_not_prune():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(60_000, 5))
+    X /= np.linalg.norm(X, axis=1, keepdims=True)
+    X[::10_000] *= 1e9
+    X[1::3] += 1e6  # The grid is then too coarse for both parts.
+    result, unpruned = (
+        quiet_fit(X, 60, init=X[:60], max_iter=8, algorithm=name) for name in ("auto", "lloyd")
+    )
+    assert_same_bits(result, unpruned)
+    assert result.algorithm == "rows"
+
+
+def test_heavy_tails_get_finer_bounds_in_groups_that_move_alike():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(40_000, 16)) / np.sqrt(rng.chisquare(3, (40_000, 1)))
+    result, unpruned = (
+        quiet_fit(X, 64, init=X[:64], max_iter=40, tol=0, algorithm=name)
+        for name in ("auto", "lloyd")
+    )
+    assert_same_bits(result, unpruned)
+    assert (result.algorithm, result.distance_share < 0.55) == ("groups", True)
