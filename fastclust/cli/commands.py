@@ -36,6 +36,8 @@ def _read(options: Namespace) -> Dataset:
     path = options.file
     if not path.is_file():
         raise ValueError(f"{path} is not a file.")
+    if not path.stat().st_size:
+        raise ValueError(f"{path} is empty.")
     if path.suffix.lower() in (".npy", ".npz"):
         return read_array(path)
     if path.suffix.lower() in IMAGE_SUFFIXES:

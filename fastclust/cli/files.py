@@ -1,6 +1,7 @@
 """Reading arrays and images."""
 
 import zipfile
+import zlib
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -21,15 +22,15 @@ def read_array(path: Path) -> Dataset:
     """A .npy file, or the array named X (or the only one) in a .npz file."""
     try:
         loaded = np.load(path)
-    except (ValueError, EOFError, zipfile.BadZipFile):
+        if isinstance(loaded, np.ndarray):
+            X = loaded
+        else:
+            with loaded:
+                X = loaded[loaded.files[0] if len(loaded) == 1 else "X"]
+    except KeyError:
+        raise ValueError(f"{path} holds several arrays, or none. Name the data 'X'.") from None
+    except (ValueError, EOFError, zipfile.BadZipFile, zlib.error):
         raise ValueError(f"{path} is damaged, or is not a NumPy file of numbers.") from None
-    if isinstance(loaded, np.ndarray):
-        X = loaded
-    else:
-        with loaded:
-            if "X" not in loaded and len(loaded) != 1:
-                raise ValueError(f"{path} holds the arrays {', '.join(loaded)}. Name the data 'X'.")
-            X = loaded["X" if "X" in loaded else loaded.files[0]]
     return Dataset(X[:, None] if X.ndim == 1 else X)
 
 

@@ -15,6 +15,7 @@ from fastclust.runtime.arrays import Array
 _MISSING = ["", "na", "n/a", "nan", "null", "none", "#n/a", "-", "?"]
 _NUMBER_LIKE = r"^\W{0,3}\d[\d\s.,''’\x{a0}\x{202f}]*([eE][-+]?\d+)?\W{0,3}$"  # noqa: RUF001
 _DATE_LIKE = r"^\d{1,4}\.\d{1,2}\.(\d{2}|\d{4})$"
+_LONGEST_TITLE = 10  # lines
 _FEWEST_ROW_NUMBERS = 10
 
 
@@ -28,19 +29,16 @@ class Dialect:
     header: bool | None
 
 
-def _load_cells(database: Any, path: Path, dialect: Dialect) -> list[str]:
-    """Fill the table `cells` with the file's text, and return the column names."""
-    given = {"sep": dialect.delimiter, "skiprows": dialect.skip_rows}
+def _load_cells(database: Any, path: Path, dialect: Dialect) -> tuple[list[str], int]:
+    """Fill the table `cells` with the file's text. Return the names, and the lines above them."""
+    given = {"delim": dialect.delimiter, "skip": dialect.skip_rows}
     options = {name: value for name, value in given.items() if value is not None}
-    file = database.read_csv(
-        glob.escape(str(path.resolve())),
-        all_varchar=True,
-        comment="",
-        header=dialect.header is not False,
-        **options,
-    )
-    file.to_table("cells")
-    return list(file.columns)
+    options |= {"all_varchar": True, "comment": "", "header": dialect.header is not False}
+    arguments = ", ".join(["$file", *(f"{name} = ${name}" for name in options)])
+    values = options | {"file": glob.escape(str(path.resolve()))}
+    database.execute(f"CREATE TABLE cells AS FROM read_csv({arguments})", values)
+    (skipped,) = database.execute(f"SELECT SkipRows FROM sniff_csv({arguments})", values).fetchone()
+    return list(database.table("cells").columns), skipped
 
 
 def _numbers(database: Any, position: int, name: str, decimal: str) -> Array | None:
@@ -65,23 +63,25 @@ def _numbers(database: Any, position: int, name: str, decimal: str) -> Array | N
     row = int(unread.argmax())
     (text,) = database.execute(f"SELECT #{position} FROM cells LIMIT 1 OFFSET {row}").fetchone()
     hint = (
-        "If the comma is a decimal mark, pass --decimal ','."
-        if "," in text and decimal == "."
+        "If it is a heading, pass --skip-rows."
+        if row < _LONGEST_TITLE and text[0].isalpha()
         else ""
     )
+    if "," in text and decimal == ".":
+        hint = "If the comma is a decimal mark, pass --decimal ','."
     raise ValueError(
         f"Column {name!r} is mostly numbers, but data row {row + 1} has {text!r}. "
         f"Write it as a plain number, or leave it empty. {hint}"
     )
 
 
-def _read_columns(path: Path, dialect: Dialect) -> dict[str, Array | None]:
+def _read_columns(path: Path, dialect: Dialect) -> tuple[dict[str, Array | None], int]:
     import duckdb
 
     with duckdb.connect(config={"autoinstall_known_extensions": False}) as database:
         database.execute("SET enable_progress_bar = false")
         try:
-            names = _load_cells(database, path, dialect)
+            names, skipped = _load_cells(database, path, dialect)
         except duckdb.Error as error:
             cause = " ".join(
                 line for line in str(error).splitlines()[:3] if not line.startswith("Original Line")
@@ -90,9 +90,23 @@ def _read_columns(path: Path, dialect: Dialect) -> dict[str, Array | None]:
                 f"Cannot read {path} as a table: {cause} "
                 "Save it as UTF-8, or pass --delimiter or --skip-rows."
             ) from None
+        if (
+            len(names) == 1
+            and re.search(r"[,;\t|]|\S \S", names[0])
+            and _holds_several_numbers(database)
+        ):
+            raise ValueError(
+                f"{path} was read as one column, {names[0]!r}. Give every line the same "
+                "number of cells, or pass --delimiter."
+            )
         return {
             name: _numbers(database, at, name, dialect.decimal) for at, name in enumerate(names, 1)
-        }
+        }, skipped
+
+
+def _holds_several_numbers(database: Any) -> bool:
+    query = r"SELECT bool_or(regexp_matches(#1, '\d[;\s|]+-?\d|,.*,')) FROM cells"
+    return bool(database.execute(query).fetchone()[0])
 
 
 def _counts_rows(column: Array) -> bool:
@@ -100,26 +114,37 @@ def _counts_rows(column: Array) -> bool:
 
 
 def _look_like_data(names: list[str]) -> bool:
-    """Whether these column names are numbers, other than a rising run such as years."""
-    if all(name.isdecimal() for name in names):
-        return len(names) < 2 or any(int(a) >= int(b) for a, b in pairwise(names))
+    """Whether these column names are numbers, other than a run such as years."""
+    if len(names) > 2 and all(name.isdecimal() for name in names):
+        steps = [int(b) - int(a) for a, b in pairwise(names)]
+        return min(steps) <= 0 or steps.count(steps[0]) < 0.8 * len(steps)
     # DuckDB numbers a repeated name, and makes one up for an empty cell.
-    matches = [
-        re.fullmatch(r"([-+]?[\d.,]+([eE][-+]?\d+)?)(_\d+)?|column\d+", name) for name in names
+    given = [
+        name
+        for name in names
+        if name.lower() not in _MISSING and not re.fullmatch(r"column\d+", name)
     ]
-    return all(matches) and any(match and match[1] for match in matches)
+    return bool(given) and all(
+        re.fullmatch(r"[-+]?[\d.,]+([eE][-+]?\d+)?(_\d+)?", name) for name in given
+    )
 
 
 def read_table(path: Path, dialect: Dialect, *, standardise: bool) -> Dataset:
     """The complete rows of the numeric columns, without row numbers."""
-    columns = _read_columns(path, dialect)
+    columns, skipped = _read_columns(path, dialect)
     numeric = {name: column for name, column in columns.items() if column is not None}
     if not numeric:
         raise ValueError(
             f"{path} has no column of numbers; it was read as {', '.join(map(repr, columns))}. "
             "If that is wrong, pass --delimiter or --skip-rows."
         )
-    if dialect.header is None and _look_like_data(list(numeric)):
+    has_no_header = dialect.header is None and _look_like_data(list(numeric))
+    if skipped and dialect.skip_rows is None and (has_no_header or skipped > _LONGEST_TITLE):
+        raise ValueError(
+            f"Line {skipped + 1} of {path} does not have as many cells as the lines above it. "
+            f"Correct the file or, if those lines are not data, pass --skip-rows {skipped}."
+        )
+    if has_no_header:
         data = read_table(path, replace(dialect, header=False), standardise=standardise)
         return Dataset(data.X, ("the first line is data (--header makes it names)", *data.notes))
     filled = ~np.all([np.isnan(column) for column in numeric.values()], axis=0)
@@ -131,6 +156,10 @@ def read_table(path: Path, dialect: Dialect, *, standardise: bool) -> Dataset:
         raise ValueError(f"Every row of {path} has a missing value. Fill them, or remove a column.")
     X = X[complete]
     notes = ["columns: " + ", ".join(used)]
+    if all(name.isdecimal() for name in used):
+        notes.append("the first line is names (--no-header makes it data)")
+    if skipped:
+        notes.append(f"lines skipped above the table: {skipped}")
     if text := [name for name in columns if name not in numeric]:
         notes.append("left out, as text or empty: " + ", ".join(text))
     if len(used) < len(numeric):
@@ -139,6 +168,8 @@ def read_table(path: Path, dialect: Dialect, *, standardise: bool) -> Dataset:
         notes.append(f"rows left out for missing values: {np.count_nonzero(~complete):,}")
     if standardise:
         X -= X[0].copy()  # A constant column then stays exactly zero.
-        X /= np.where(X.any(axis=0), X.std(axis=0), 1)
+        varies = X.any(axis=0)
+        X /= np.where(varies, np.abs(X).max(axis=0), 1)  # so that no square overflows
+        X /= np.where(varies, X.std(axis=0), 1)
         notes.append("each column scaled to variance 1 (--scale none keeps the units)")
     return Dataset(X, tuple(notes))

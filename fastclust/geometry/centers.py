@@ -7,10 +7,23 @@ import numpy as np
 from fastclust.geometry.frame import SUM_BLOCK, Frame, Slack, slack_for
 from fastclust.runtime.arrays import Doubles, Floats, Indices, aligned_zeros
 from fastclust.runtime.jit import kernel
-from fastclust.runtime.simd import full, load, muladd, store, sum_lanes, to_float32, to_float64
+from fastclust.runtime.simd import (
+    full,
+    load,
+    maximum,
+    muladd,
+    store,
+    sum_lanes,
+    to_float32,
+    to_float64,
+    where,
+)
 from fastclust.sources.rows import COLUMNS
 
 BATCH = 4  # Centres scored at once: enough independent sums to keep the multipliers busy.
+
+
+_LEAST_SHIFT = 2.0**-1022  # A move whose square underflows is still a move.
 
 
 class Centers(NamedTuple):
@@ -51,7 +64,7 @@ def move_centers(centers: Centers, positions: Doubles, frame: Frame, shifts: Dou
             narrow = to_float32(muladd(position, to_float64(scale), to_float64(origin)))
             store(centers.exact, (j, column), position)
             store(centers.narrow, (j, column), narrow)
-            shift = muladd(step, step, shift)
+            shift += where(step == 0, 0.0, maximum(step * step, _LEAST_SHIFT))
             norm = muladd(to_float64(narrow), to_float64(narrow), norm)
         shifts[j] = sum_lanes(shift)
         centers.bias[j, 0] = -sum_lanes(norm) / 2 if centers.slack.cancellation else 0.0

@@ -1,5 +1,6 @@
 """What all the runs of one fit share: the rows, and the frame that filters see them in."""
 
+from dataclasses import dataclass
 from functools import cached_property
 
 from fastclust.geometry.frame import frame_for
@@ -7,6 +8,14 @@ from fastclust.geometry.order import spatial_order
 from fastclust.geometry.quantized import Quantized, new_quantized
 from fastclust.geometry.tree import Tree, build_tree
 from fastclust.sources.points import Points
+
+
+@dataclass
+class PackedCopy:
+    """Filled by the first pass of any run. Runs side by side write the same values."""
+
+    rows: Quantized
+    is_filled: bool = False
 
 
 class Space:
@@ -17,7 +26,6 @@ class Space:
         points.require_summable(magnitude)
         self.points, self._reach = points, reach
         self.frame = frame_for(points.X, magnitude, points.X.dtype)
-        self.is_quantized = False  # whether a filter has filled `quantized`
         self.scale = float(self.frame.scale[0])
 
     @cached_property
@@ -30,5 +38,5 @@ class Space:
         return build_tree(self.points.rows, self.frame)
 
     @cached_property
-    def quantized(self) -> Quantized:
-        return new_quantized(self.points.n, self.points.width)
+    def packed_copy(self) -> PackedCopy:
+        return PackedCopy(new_quantized(self.points.n, self.points.width))

@@ -32,7 +32,8 @@ def lloyd(
         history.repairs += repairs
         if not moved and not repairs:
             history.shift.append(0.0)
-            return "callback" if should_stop() else "no_change"
+            should_stop()
+            return "no_change"
 
         shift = partition.update()
         history.inertia.append(partition.inertia)

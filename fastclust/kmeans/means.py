@@ -96,6 +96,7 @@ def _move_to_means(
         weight = _collapse(sums.weights.slices, j, 0)
         if sums.weights.grid.shape[0] == 0:
             weight = (weight[0] + sums.counts[j], weight[1], weight[2])
+        mass = weight[0] / sums.lift
         shift = gain = full(0.0, COLUMNS, 1)
         for column in range(0, d, COLUMNS):
             high, low, error = _divide(_collapse(sums.rows.slices, j, column), weight)
@@ -107,7 +108,7 @@ def _move_to_means(
             step = mean - load(centers, (j, column), COLUMNS)
             store(means, column, mean)
             shift += step * step
-            gain += weight[0] * step * (step + 2 * ((high - mean) + low))
+            gain += mass * step * (step + 2 * ((high - mean) + low))
         changes[0, j], changes[1, j] = sum_lanes(shift), sum_lanes(gain)
         if changes[0, j] != changes[0, j]:
             return j

@@ -1,8 +1,9 @@
 """A whole fit: a Lloyd run from each start, and the best of them."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import reduce
+from threading import Event
 
 import numpy as np
 
@@ -38,6 +39,7 @@ class _Plan:
     trace: bool
     verbose: bool
     callback: Callback | None
+    stopped: Event = field(default_factory=Event)  # by the callback
 
 
 def _run(plan: _Plan, run: int) -> Result:
@@ -63,7 +65,9 @@ def _run(plan: _Plan, run: int) -> Result:
         answer = plan.callback(
             Iteration(run, len(recorder.moved), partition.inertia, *latest, centers())
         )
-        return answer is True or answer is np.True_
+        if answer is True or answer is np.True_:
+            plan.stopped.set()
+        return plan.stopped.is_set()
 
     if plan.trace:
         recorder.centers.append(centers())
@@ -92,11 +96,11 @@ def _better(first: Result, second: Result) -> Result:
 
 
 def _best_of_runs(plan: _Plan, first: int, stop: int) -> Result:
-    best = latest = _run(plan, first)
+    best = _run(plan, first)
     for run in range(first + 1, stop):
-        if latest.stop_reason == "callback":
+        if plan.stopped.is_set():
             break
-        best = _better(best, latest := _run(plan, run))
+        best = _better(best, _run(plan, run))
     return best
 
 

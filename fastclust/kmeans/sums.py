@@ -35,6 +35,7 @@ from fastclust.sources.points import Points
 from fastclust.sources.rows import COLUMNS, Rows, read
 
 _LOOKAHEAD = 8  # Moved rows lie anywhere, so they are requested this far ahead.
+_LIFTED_EXPONENT = 900
 _SPARE_TABLE_BYTES = 32e6
 
 
@@ -46,14 +47,15 @@ class Table(NamedTuple):
 class Sums(NamedTuple):
     rows: Table  # of weight times row
     weights: Table  # of weights, the same in every column; no slices without weights
+    lift: float  # a power of two that multiplies every weight, away from under- and overflow
     counts: Array  # (k,) rows of positive weight
     stale: Array  # (k,) whether the cluster changed since its mean was taken
 
 
-def _grid(n: int, *factors: Extent) -> Doubles:
-    """Slices for n products of one value from each factor, coarsest first."""
-    top = sum(math.frexp(factor.magnitude)[1] for factor in factors)
-    bottom = max(sum(math.frexp(factor.quantum)[1] - 1 for factor in factors), -1074)
+def _grid(n: int, lift: int, *factors: Extent) -> Doubles:
+    """Slices for n products of one value from each factor and 2**lift, coarsest first."""
+    top = lift + sum(math.frexp(factor.magnitude)[1] for factor in factors)
+    bottom = max(lift + sum(math.frexp(factor.quantum)[1] - 1 for factor in factors), -1074)
     # Of 53 bits, one is spare because a worker's table holds arrivals and departures, and one
     # because a product is two terms.
     width = 51 - n.bit_length()
@@ -61,10 +63,11 @@ def _grid(n: int, *factors: Extent) -> Doubles:
     return np.array([math.ldexp(1.5, 52 + bottom + width * s) for s in reversed(range(count))])
 
 
-def _empty_sums(k: int, width: int, row_grid: Doubles, weight_grid: Doubles) -> Sums:
+def _empty_sums(k: int, width: int, row_grid: Doubles, weight_grid: Doubles, lift: float) -> Sums:
     return Sums(
         Table(aligned_zeros((k, len(row_grid), width), np.float64), row_grid),
         Table(np.zeros((k, len(weight_grid), COLUMNS)), weight_grid),
+        lift,
         np.zeros(k, np.int64),
         np.zeros(k, bool),
     )
@@ -73,11 +76,15 @@ def _empty_sums(k: int, width: int, row_grid: Doubles, weight_grid: Doubles) -> 
 def new_sums(points: Points, k: int) -> Sums:
     width = points.width
     weights = [points.weight_extent] if points.weighted else []
-    row_grid = _grid(points.n, points.extent, *weights)
+    largest = max(points.extent.magnitude, 1.0) * points.weight_extent.highest
+    lift = min(_LIFTED_EXPONENT - math.frexp(largest)[1], 1000) if weights else 0
+    row_grid = _grid(points.n, lift, points.extent, *weights)
     require_memory(
         8 * k * width * (len(row_grid) + 4), f"Summing {k:,} clusters", "Ask for fewer clusters."
     )
-    return _empty_sums(k, width, row_grid, _grid(points.n, *weights) if weights else np.empty(0))
+    return _empty_sums(
+        k, width, row_grid, _grid(points.n, lift, *weights) if weights else np.empty(0), 2.0**lift
+    )
 
 
 @inline
@@ -99,7 +106,7 @@ def _move_row(
     rows: Rows, i: np.uint32, weight: float, joined: int, left: int, centers: Doubles, sums: Sums
 ) -> float:
     """Return the change in the row's error, summed in an order that is the same on every CPU."""
-    d, change = rows.values.shape[1], full(0.0, COLUMNS, 1)
+    d, change, lifted = rows.values.shape[1], full(0.0, COLUMNS, 1), weight * sums.lift
     for column in range(0, d, COLUMNS):
         x = to_float64(read(rows, i, column, COLUMNS))
         if column + COLUMNS > d:
@@ -109,9 +116,9 @@ def _move_row(
         if left >= 0:
             difference = x - load(centers, (left, column), COLUMNS)
             change -= difference * difference
-        if weight != 1:
-            _deposit(sums.rows, joined, left, column, fma(x, weight, -(x * weight)))
-            x *= weight
+        if lifted != 1:
+            _deposit(sums.rows, joined, left, column, fma(x, lifted, -(x * lifted)))
+            x *= lifted
         _deposit(sums.rows, joined, left, column, x)
     return weight * float(sum_lanes(change))
 
@@ -143,7 +150,7 @@ def _tally(
                 continue
             ledger[term] = _move_row(rows, i, weight, joined, left, centers, sums)
             if weights.shape[0]:
-                _deposit(sums.weights, joined, left, 0, full(weight, COLUMNS, 1))
+                _deposit(sums.weights, joined, left, 0, full(weight * sums.lift, COLUMNS, 1))
             sums.counts[joined] += 1
             sums.stale[joined] = True
             if left >= 0:
@@ -165,7 +172,7 @@ def tally(points: Points, centers: Doubles, labeling: Labeling, sums: Sums) -> f
 
     def task(start: int, stop: int, worker: int) -> list[float]:
         if worker and worker not in spares:
-            spares[worker] = _empty_sums(k, width, sums.rows.grid, sums.weights.grid)
+            spares[worker] = _empty_sums(k, width, sums.rows.grid, sums.weights.grid, sums.lift)
         ledger, table = new_ledger(stop - start), spares.get(worker, sums)
         return partial_sums(
             ledger,

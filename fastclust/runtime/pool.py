@@ -4,6 +4,7 @@ import os
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import cache
 from typing import Generic, TypeVar
 
@@ -87,8 +88,11 @@ def spread(
         finally:
             _local.in_job = False
 
-    helpers = [_executor().submit(pull, worker) for worker in range(1, min(threads, len(chunks)))]
+    helpers = []
     try:
+        with suppress(RuntimeError):  # No thread can start, as at exit: the caller does it all.
+            for worker in range(1, min(threads, len(chunks))):
+                helpers.append(_executor().submit(pull, worker))
         pull(0)
     finally:
         started = [helper for helper in helpers if not helper.cancel()]

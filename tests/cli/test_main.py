@@ -59,7 +59,7 @@ def test_an_image_is_one_row_a_pixel(cluster, tmp_path, mode, columns):
         ("\n".join(["x,y", *LINES]).replace(",", ";").replace(".", ","), ["--decimal", ","]),
         ("\n".join(["Survey results", "x,y", *LINES]), []),
         ("\n".join(["x,y", *LINES[:3], ",", "NA,7", "3,n/a", *LINES[3:]]), []),
-        ("\n".join(["name,1990,2000", *(f"row,{line}" for line in LINES)]), []),
+        ("\n".join(["name,1990,2000,2010", *(f"row,{line},0" for line in LINES)]), []),
         ("\n".join(['"x""); DROP TABLE cells; --",y', *LINES]), []),
     ],
 )
@@ -99,6 +99,10 @@ def test_a_table_is_standardised_without_its_text_and_row_numbers(cluster):
         ("a.csv", "x,y\n1,\n,2", "has a missing value"),
         ("a.csv", "x,y\n1,2\n3,4".encode("utf-16"), "UTF-8"),
         ("a.csv", "x,y\n1,2", "n_samples=1"),
+        ("a.csv", "", "is empty"),
+        pytest.param("a.csv", "x,y\n" + "1,2\n" * 100 + "1,2,3\n" * 20, "Line 102", id="ragged"),
+        ("a.csv", "x,y,z\n1,2,3\n4,5\n6,7,8\n", "same number of cells"),
+        ("a.csv", "x y\n1 2\n4 5\n", "--delimiter"),
         ("a.npy", "not an array", "damaged"),
         ("a.png", "not an image", "cannot identify image"),
     ],
@@ -113,3 +117,10 @@ def test_the_demo_writes_a_picture_in_16_colours(tmp_path):
     run_python("-m", "fastclust", "demo", "-o", str(tmp_path / "out.png"))
     with Image.open(tmp_path / "out.png") as picture:
         assert (picture.size, len(picture.getcolors())) == ((640, 427), 16)
+
+
+@pytest.mark.parametrize(("first", "rows"), [("1,2", 4), ("NA,2.5", 3), ("1e200,2", 4)])
+def test_a_first_line_of_numbers_is_data(cluster, first, rows):
+    output = cluster("a.csv", f"{first}\n3,4\n10,11\n12,15")[1]
+    assert f"{rows} rows x 2 columns" in output
+    assert "the first line is data" in output

@@ -7,6 +7,7 @@ import pytest
 from fastclust.geometry import quantized
 from fastclust.geometry.centers import centers_at
 from fastclust.geometry.frame import frame_for, highest_score, lower_bound, tolerance, upper_bound
+from fastclust.geometry.quantized import QUAD
 from fastclust.geometry.tiles import new_bench, pack, score_tile, squared_norms
 from fastclust.runtime.cpu import LANES
 from fastclust.runtime.simd import gather, iota, load, store, to_float32
@@ -69,7 +70,8 @@ def tile_bounds_hold(X, positions, by_products, magnitude, **removed):
 def test_float32_scores_need_each_term(d, term, by_products, row_size, offset, magnitude):
     X, centers = row_size * rng.normal(size=(LANES, d)) + offset, rng.normal(size=(K, d)) + offset
     assert tile_bounds_hold(X, centers, by_products, magnitude)
-    assert not tile_bounds_hold(X, centers, by_products, magnitude, **{term: np.float32(0)})
+    all_but_zero = np.float32(1e-37)  # A cancellation of 0 would select the other form of score.
+    assert not tile_bounds_hold(X, centers, by_products, magnitude, **{term: all_but_zero})
 
 
 @numba.njit
@@ -77,8 +79,8 @@ def fill_quantized_bounds(narrow, packed, margin, out):
     """For each row of the first half, against the matching row of the second."""
     for i in range(len(narrow)):
         quantized.quantize(narrow, i, packed, i)
-    for at in range(0, out.shape[1], quantized.QUAD):
-        rows = iota(quantized.QUAD) + at
+    for at in range(0, out.shape[1], QUAD):
+        rows = iota(QUAD) + at
         steps = gather(packed.steps, rows), gather(packed.steps, rows + out.shape[1])
         squares = quantized.least_squares(packed, rows, packed, rows + out.shape[1], steps, margin)
         store(out, (0, at), quantized.nearest_possible(squares, margin))

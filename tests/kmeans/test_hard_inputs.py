@@ -5,7 +5,7 @@ from fractions import Fraction
 import numpy as np
 import pytest
 
-from fastclust import kmeans
+from fastclust import kmeans, reference
 from fastclust.kmeans import means
 from tests.support import (
     FILTERS,
@@ -158,3 +158,10 @@ def test_sums_that_cancel_keep_their_small_parts():
     values = [1e150, 1e-150, -1e150, 3e-150]
     expected = float(sum(map(Fraction, values)) / 4)
     assert kmeans.update(column(*values), [0] * 4, 1).centers[0, 0] == expected
+
+
+@pytest.mark.parametrize("weights", [[5e-324, 5e-324, 1, 1], [1e300, 1, 1e-20, 1], [2.0**980] * 4])
+def test_extreme_weights_give_exact_means(weights):
+    X, start = column(0.3, 0.4, 10, 11), column(0, 10)
+    expected = reference.kmeans(X, start, sample_weight=weights).centers
+    assert kmeans.fit(X, 2, init=start, sample_weight=weights).centers.tolist() == expected

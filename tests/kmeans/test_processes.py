@@ -63,3 +63,19 @@ def test_ctrl_c_stops_a_pass_midway_and_the_next_fit_works():
             print(kmeans.fit(X[:999], 3, random_state=0).inertia == expected)
     """
     assert run_python("-c", script, NUMBA_NUM_THREADS="2") == "True True"
+
+
+def test_a_fit_can_outlive_the_main_thread():
+    script = """
+        import threading
+        from fastclust import kmeans
+        from tests.support import clustered
+
+        def fit_late():
+            threading.main_thread().join()
+            print(kmeans.fit(clustered(50_000, 8, 10), 10, random_state=0).converged)
+
+        kmeans.fit([[0.0], [1.0]], 2)
+        threading.Thread(target=fit_late).start()
+    """
+    assert run_python("-c", script, NUMBA_NUM_THREADS="2") == "True"

@@ -7,6 +7,7 @@ from fastclust import kmeans
 from fastclust.geometry.space import Space
 from fastclust.kmeans.assigner import Assigner
 from fastclust.kmeans.coverage import Coverage
+from fastclust.runtime.cpu import LANES
 from fastclust.sources.points import Points
 from fastclust.sources.rows import padded
 from tests.support import FILTERS, assert_same_bits, clustered, quiet_fit
@@ -99,3 +100,20 @@ def test_groups_of_several_panels():
     assert_same_bits(
         *(kmeans.fit(X, 1500, init=X[:1500], algorithm=name) for name in ("groups", "lloyd"))
     )
+
+
+@pytest.mark.parametrize("algorithm", ["groups", "centers"])
+@pytest.mark.parametrize("n", [LANES + 1, LANES + 3, LANES + 5])
+def test_just_more_rows_than_a_band_holds(algorithm, n):
+    X = np.random.default_rng(0).integers(0, 256, (n, 40_000), dtype=np.uint8)
+    assert_same_bits(
+        *(kmeans.fit(X, 3, init=X[:3], algorithm=name) for name in (algorithm, "lloyd"))
+    )
+
+
+@every_filter
+def test_a_move_whose_square_underflows_is_still_a_move(algorithm):
+    X = np.random.default_rng(0).normal(size=(5000, 1)) * 1e-161
+    X[0] = 1
+    result = kmeans.fit(X, 9, init=X[:9], algorithm=algorithm)
+    np.testing.assert_array_equal(result.labels, defined(X, result.centers).argmin(axis=1))

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from fastclust import kmeans
+from fastclust.geometry import space
 from tests.support import assert_same_bits, clustered, quiet_fit
 
 
@@ -38,14 +39,11 @@ def test_groups_give_way_when_16_bits_cannot_tell_the_centres_apart():
     assert result.algorithm == "rows"
 
 
-def test_boxes_give_way_when_they_do_not_prune():
-    rng = np.random.default_rng(0)
-    X = rng.normal(size=(60_000, 5))
-    X /= np.linalg.norm(X, axis=1, keepdims=True)
-    X[::10_000] *= 1e9
-    X[1::3] += 1e6  # The grid is then too coarse for both parts.
+def test_boxes_give_way_when_they_do_not_prune(monkeypatch):
+    monkeypatch.setattr(space, "spatial_order", lambda points, _: np.arange(points.n, dtype="u4"))
+    X = np.random.default_rng(0).normal(size=(60_000, 5))
     result, unpruned = (
-        quiet_fit(X, 60, init=X[:60], max_iter=8, algorithm=name) for name in ("auto", "lloyd")
+        quiet_fit(X, 60, init=X[:60], max_iter=4, algorithm=name) for name in ("auto", "lloyd")
     )
     assert_same_bits(result, unpruned)
     assert result.algorithm == "rows"

@@ -41,7 +41,8 @@ _REGROUP_ABOVE = 0.4  # of the pairs scored
 
 
 class Packing(NamedTuple):
-    rows: Quantized  # all of them, or room for a band
+    rows: Quantized
+    is_resident: bool  # whether it has room for all rows, or only for a band
     is_due: bool  # whether rows must be quantised before they are read
     margin: Margin
 
@@ -80,7 +81,7 @@ def _label_bands(
         active = list_overlaps(lower, travel, band.reach, height, band.slots)
         if active == 0:
             continue
-        first = top if packed.steps.shape[0] > rows.values.shape[0] else 0
+        first = top if packing.is_resident else 0
         if packing.is_due:
             quantize_rows(rows, top, band.slots, active, frame, band.row, packed, first)
         tighten(packed, first, groups, labeling.labels[top:], margin, band, active)
@@ -126,7 +127,7 @@ class GroupBounds(Filter):
         count: int = math.ceil(k / size)
         self._count = count
         require_memory(4 * n * count, f"algorithm={self.name!r}", "Use algorithm='auto'.")
-        self._space, self._resident = space, keeps_packed_rows(space.points, k)
+        self._copy = space.packed_copy if keeps_packed_rows(space.points, k) else None
         self._bounds = Bounds(np.empty(n, np.float32), aligned_zeros((n * count,), np.float32))
         self._start_afresh(nearby_order(start[:, : self.d], size), size)
         self._visit_cost: float = 14 + size * self.d / (20 if LANES == 16 else 40)
@@ -134,7 +135,7 @@ class GroupBounds(Filter):
             LANES * (1.2 * scoring_cost(k, self.d) + count / 2) * 1.4 / self._visit_cost
         )
         height = max(min(2**SLOT_BITS, _BAND_BYTES // (2 * width + 4 * count)) // LANES, 1) * LANES
-        packed = space.quantized if self._resident else None
+        packed = self._copy.rows if self._copy else None
         self._scratch = PerWorker(
             lambda: (
                 packed or new_quantized(height, width),
@@ -169,14 +170,14 @@ class GroupBounds(Filter):
         ):
             self._start_afresh(shifts.argsort(), size)
         follow_centers(self._groups, centers.narrow, shifts, self.scale, margin, self._is_fresh)
-        must_pack = not (self._resident and self._space.is_quantized)
+        must_pack = not (self._copy and self._copy.is_filled)
 
         def task(start: int, stop: int, worker: int) -> tuple[int, Work]:
             packed, band, bench = self._scratch[worker]
             return start, _label_bands(
                 self.rows,
                 self.frame,
-                Packing(packed, must_pack, margin),
+                Packing(packed, self._copy is not None, must_pack, margin),
                 centers,
                 self._groups,
                 self._bounds,
@@ -189,7 +190,8 @@ class GroupBounds(Filter):
             )
 
         chunks = spread(task, len(self._bounds.upper), self.cost(), step=LANES)
-        self._space.is_quantized |= self._resident  # A fresh pass packs every row.
+        if self._copy:
+            self._copy.is_filled = True  # A fresh pass packs every row.
         self._is_fresh = False
         return chunks
 
