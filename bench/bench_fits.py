@@ -11,6 +11,7 @@ from sklearn.datasets import load_iris
 
 import fastclust
 from bench import contenders
+from fastclust.kmeans.filters.choice import FILTERS
 
 BOTH = ("fastclust", "scikit-learn")
 
@@ -28,7 +29,7 @@ def rounds_for(workload, passes, fewest):
 
 
 def warm_up(library, call, X, k):
-    """Our kernels are chosen by shape, so only the whole call compiles them all."""
+    """Our kernels are chosen by shape, so only the whole input compiles the right ones."""
     return partial(
         call,
         X if library.startswith("fastclust") and " " not in library else X[: 2 * k + 500].copy(),
@@ -49,6 +50,16 @@ def outclassed_peers(workload):
     return [peer for peer, time in estimates.items() if time > max(10, 2 * min(estimates.values()))]
 
 
+def skip_if_outclassed(workload, library):
+    if not library.startswith("fastclust") and library in outclassed_peers(workload):
+        pytest.skip("a trial showed it slow, and far behind another peer")
+
+
+@cache
+def unpruned(workload):
+    return contenders.lloyd("fastclust unpruned", workload.load(), workload.start())[1]
+
+
 def time_lloyd(contest, benchmark, table, workload, library, fewest_rounds):
     X, call = workload.load(), partial(contenders.lloyd, library, start=workload.start())
     rounds = rounds_for(workload, contenders.ITERATIONS, fewest_rounds)
@@ -58,7 +69,7 @@ def time_lloyd(contest, benchmark, table, workload, library, fewest_rounds):
         library,
         partial(call, X),
         rounds,
-        warm_up(library, call, X, workload.k),
+        warm_up(library, partial(call, iterations=7), X, workload.k),
     )
     benchmark.extra_info["inertia"] = contenders.inertia(X, centers)
     if library == "fastclust":
@@ -70,6 +81,7 @@ def time_lloyd(contest, benchmark, table, workload, library, fewest_rounds):
 
 @pytest.mark.parametrize("library", contenders.LLOYD_LIBRARIES)
 def bench_lloyd(contest, benchmark, workload, library):
+    skip_if_outclassed(workload, library)
     time_lloyd(contest, benchmark, "lloyd", workload, library, 2)
 
 
@@ -77,8 +89,7 @@ def bench_lloyd(contest, benchmark, workload, library):
     "library", [name for name in contenders.LLOYD_LIBRARIES if " " not in name]
 )
 def bench_sweep(contest, benchmark, shape, library):
-    if library in outclassed_peers(shape):
-        pytest.skip("a trial showed it slow, and far behind another peer")
+    skip_if_outclassed(shape, library)
     time_lloyd(contest, benchmark, "sweep", shape, library, 1)
 
 
@@ -142,3 +153,24 @@ def bench_one_row(contest, d, k, method, library):
         partial(getattr(model, method), X[k:]),
         100,
     )
+
+
+@pytest.mark.parametrize("algorithm", [name for name in FILTERS if name != "lloyd"])
+def bench_filter(contest, benchmark, workload, algorithm):
+    """Each filter, forced, must also give the unpruned result bit for bit."""
+    X, start = workload.load(), workload.start()
+    if algorithm == "centers" and len(X) * workload.k > 5e8:
+        pytest.skip("its bounds would take gigabytes")
+    fit = partial(fastclust.kmeans.fit, X, workload.k, init=start, tol=0, algorithm=algorithm)
+    result = contest(
+        "filters",
+        describe(workload),
+        algorithm,
+        partial(fit, max_iter=contenders.ITERATIONS),
+        1,
+        partial(fit, max_iter=1),
+    )
+    expected = unpruned(workload)
+    assert (result.n_iter, result.inertia) == (expected.n_iter_, expected.inertia_)
+    np.testing.assert_array_equal(result.labels, expected.labels_)
+    np.testing.assert_array_equal(result.centers, expected.cluster_centers_)

@@ -9,6 +9,7 @@ from fastclust.runtime.pool import spread
 from fastclust.runtime.simd import (
     Vector,
     add_rows,
+    fma,
     full,
     gather,
     iota,
@@ -86,30 +87,37 @@ def row_errors(rows: Rows, centers: Doubles, labels: Indices, size: int = 0) -> 
 def _add_errors(
     rows: Rows,
     weights: Doubles,
+    merged: bool,
     centers: Doubles,
     labels: Indices,
     ledger: Doubles,
     start: int,
     stop: int,
 ) -> int:
-    end = TERMS
-    for top in range(start, stop, TERMS):
-        count = minimum(stop - top, TERMS)
+    end, batch = TERMS, TERMS >> merged
+    for top in range(start, stop, batch):
+        count = minimum(stop - top, batch) + PAIRS - 1 & -PAIRS
         for at in range(0, count, PAIRS):
             ids = minimum(iota(PAIRS) + (top + at), stop - 1)
             errors = squared_distances(rows, ids, centers, gather(labels, ids))
-            store(ledger, at, errors * gather(weights, ids) if weights.shape[0] else errors)
-        end = condense(ledger, count, end)
+            weight = gather(weights, ids) if weights.shape[0] else full(1.0, PAIRS, 1)
+            weight = where(iota(PAIRS) < stop - top - at, weight, 0)
+            store(ledger, at, weight * errors)
+            if merged:  # The product must be exact, as the sum over the copies would be.
+                store(ledger, count + at, fma(weight, errors, -(weight * errors)))
+        end = condense(ledger, count << merged, end)
     return end
 
 
 def inertia_of(points: Points, centers: Doubles, labels: Indices) -> float:
     """The exact sum of weight times squared distance, rounded once."""
+    merged = points.repeats is not None
 
     def task(start: int, stop: int, _: int) -> list[float]:
-        ledger = new_ledger(stop - start)
+        ledger = new_ledger(stop - start << merged)
         return partial_sums(
-            ledger, _add_errors(points.rows, points.weights, centers, labels, ledger, start, stop)
+            ledger,
+            _add_errors(points.rows, points.weights, merged, centers, labels, ledger, start, stop),
         )
 
     return exact_total(spread(task, points.n, points.n * (4 + points.d / 2)))

@@ -13,7 +13,7 @@ from fastclust.runtime.pool import spread
 from fastclust.runtime.simd import load, maximum, minimum, muladd, store
 from fastclust.sources.rows import COLUMNS, Rows, read
 
-_MOST_ROOTS = 200
+_MOST_TASKS = 200  # nodes in the level below the top, which threads share out
 
 
 class Tree(NamedTuple):
@@ -59,7 +59,7 @@ def build_tree(rows: Rows, frame: Frame) -> Tree:
         n * (1 + d / 4),
     )
     lows, highs = lows[:, :d], highs[:, :d]
-    while len(sizes) == 1 or sizes[-1] > _MOST_ROOTS:
+    while len(sizes) == 1 or sizes[-2] > _MOST_TASKS:
         low, high = _by_parent(lows), _by_parent(highs)
         middles.append((low + high) / 2)
         halves.append(np.maximum(high - middles[-1], middles[-1] - low))

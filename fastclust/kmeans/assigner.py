@@ -7,8 +7,10 @@ import numpy as np
 from fastclust.geometry.centers import centers_at, move_centers
 from fastclust.geometry.labeling import Labeling, new_labeling, with_log
 from fastclust.geometry.space import Space
+from fastclust.kmeans.filters.base import Filter
 from fastclust.kmeans.filters.boxes import Boxes
 from fastclust.kmeans.filters.choice import FILTERS, first_filter, next_filter
+from fastclust.kmeans.filters.rows import RowBounds
 from fastclust.runtime.arrays import Doubles
 
 ALGORITHMS = ("auto", "elkan", *FILTERS)
@@ -32,6 +34,7 @@ class Assigner:
         self._shifts = np.zeros(k)
         self._labeling = new_labeling(n)
         self.labels = self._labeling.labels
+        self._abandoned: set[type[Filter]] = set()
         self._shares: list[float] = []
         self._doubts = 0.0  # pairs rechecked in the last pass, for each pair scored
         self._travel = self._travel_checked = 0.0
@@ -65,6 +68,10 @@ class Assigner:
     def _reconsider(self, positions: Doubles) -> None:
         """Change the filter, or its form of score, if the last pass went badly."""
         kind = next_filter(self.filter, self.space.points, self._doubts) if self._adapts else None
+        if kind in self._abandoned and kind is not RowBounds:
+            kind = None
+        elif kind:
+            self._abandoned.add(type(self.filter))
         if self._doubts * _RECHECK_COST > 1 and self._centers.slack.cancellation:
             # Tight clusters far from the origin: products cancel too much to tell centres apart.
             self._centers = centers_at(

@@ -50,6 +50,7 @@ def repair_empty_clusters(
             f"Cluster {empty[0]} is empty in iteration {iteration}. "
             "Use on_empty='farthest' to repair it, another start, or fewer clusters."
         )
+    partition.unmerge()
     points, priority = partition.points, partition.errors()
     if policy == "random":
         weights = points.weights / points.weight_extent.highest if points.weighted else 1.0

@@ -107,9 +107,7 @@ def plusplus(
     points = Points(X, sample_weight)
     k = as_cluster_count(k, points)
     trials = default_trials(k) if n_trials is None else as_count(n_trials, "n_trials")
-    rows = plusplus_rows(
-        points, Space(points).frame, k, trials, generator(as_seed(random_state), 0)
-    )
+    rows = plusplus_rows(Space(points), k, trials, generator(as_seed(random_state), 0))
     return Seeds(points.X[rows].astype(points.dtype), rows)
 
 

@@ -4,11 +4,11 @@ import numpy as np
 
 from fastclust.geometry.distance import inertia_of, row_errors
 from fastclust.geometry.labeling import NO_ROWS, Labeling
+from fastclust.geometry.space import Space
 from fastclust.kmeans.assigner import Assigner
 from fastclust.kmeans.means import move_to_means
 from fastclust.kmeans.sums import new_sums, tally
 from fastclust.runtime.arrays import Array, Doubles, Indices
-from fastclust.sources.points import Points
 
 # The running inertia is recomputed once it has fallen this far, which keeps 13 digits.
 _LARGEST_FALL = 2.0**-7
@@ -18,11 +18,26 @@ _CHEAP_TO_RECOMPUTE = 512  # cells of X
 class Partition:
     """Rows divided among centres. Only the rows that change cluster touch the statistics."""
 
-    def __init__(self, points: Points, centers: Doubles, assigner: Assigner) -> None:
-        self.points, self.centers, self.assigner = points, centers, assigner
+    def __init__(self, space: Space, centers: Doubles, algorithm: str) -> None:
+        self.centers, self._space, self._algorithm = centers, space, algorithm
         self.inertia = self._last_measured = np.inf
-        self._sums = new_sums(points, len(centers))
         self._lent: dict[int, int] = {}  # row: the label that the assigner gave it
+        self._work_in(space if algorithm == "lloyd" else space.for_centers(len(centers)))
+
+    def _work_in(self, space: Space) -> None:
+        self.assigner = Assigner(space, self.centers, self._algorithm)
+        self.points = self.assigner.space.points
+        self._sums = new_sums(self.points, len(self.centers))
+
+    def _assign_all(self) -> float:
+        self.assigner.assign(self.centers)
+        return tally(
+            self.points, self.centers, Labeling(self.assigner.labels, NO_ROWS, NO_ROWS), self._sums
+        )
+
+    @property
+    def distance_share(self) -> float:
+        return self.assigner.distance_share * self.points.n / self._space.points.n
 
     @property
     def labels(self) -> Indices:
@@ -37,12 +52,8 @@ class Partition:
         """Give each row to its nearest centre. Return how many rows moved."""
         labels = self.assigner.labels
         if self.inertia == np.inf:
-            self.assigner.assign(self.centers)
-            everything = Labeling(labels, NO_ROWS, NO_ROWS)
-            self.inertia = self._last_measured = tally(
-                self.points, self.centers, everything, self._sums
-            )
-            return self.points.n_present
+            self.inertia = self._last_measured = self._assign_all()
+            return self._space.points.n_present
         lent, self._lent = self._lent, {}
         borrowers = {row: int(labels[row]) for row in lent}
         change = self._relabel(lent)  # The assigner's bounds hold for its own labels only.
@@ -60,6 +71,12 @@ class Partition:
         shift, gain = move_to_means(self._sums, self.centers, self.points.d, self.points.dtype)
         self._change_inertia(-gain)
         return shift
+
+    def unmerge(self) -> None:
+        """Go on with every row by itself, so that one copy of a row can be donated."""
+        if self.points.repeats is not None:
+            self._work_in(self._space)
+            self._assign_all()
 
     def errors(self) -> Doubles:
         """Each row's squared distance to its centre."""
@@ -90,6 +107,6 @@ class Partition:
         self.inertia += change
         if (
             self.inertia < self._last_measured * _LARGEST_FALL
-            or self.points.X.size <= _CHEAP_TO_RECOMPUTE
+            or self._space.points.X.size <= _CHEAP_TO_RECOMPUTE
         ):
             self.measure()

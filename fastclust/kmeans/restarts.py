@@ -8,7 +8,7 @@ from threading import Event
 import numpy as np
 
 from fastclust.geometry.tiles import scoring_cost
-from fastclust.kmeans.assigner import ALGORITHMS, Assigner
+from fastclust.kmeans.assigner import ALGORITHMS
 from fastclust.kmeans.empty import POLICY_VERSIONS, repair_empty_clusters
 from fastclust.kmeans.history import Iteration, Recorder, Repair
 from fastclust.kmeans.lloyd import lloyd
@@ -44,8 +44,7 @@ class _Plan:
 
 def _run(plan: _Plan, run: int) -> Result:
     points, start = plan.starts.space.points, plan.starts.centers(run, verbose=plan.verbose)
-    assigner = Assigner(plan.starts.space, start, plan.algorithm)
-    partition, recorder = Partition(assigner.space.points, start, assigner), Recorder()
+    partition, recorder = Partition(plan.starts.space, start, plan.algorithm), Recorder()
 
     def repair(iteration: int) -> list[Repair]:
         return repair_empty_clusters(
@@ -84,8 +83,8 @@ def _run(plan: _Plan, run: int) -> Result:
         history=recorder.finish(inertia),
         run_inertias=np.array([inertia]),
         seed=plan.seed,
-        algorithm=assigner.filter.name,
-        distance_share=assigner.distance_share,
+        algorithm=partition.assigner.filter.name,
+        distance_share=partition.distance_share,
     )
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastclust.geometry.frame import Frame
+from fastclust.geometry.space import Space
 from fastclust.kmeans.coverage import MOST_CANDIDATES, Capture, Coverage
 from fastclust.kmeans.sampling import draw
 from fastclust.runtime.arrays import Array
@@ -75,16 +75,15 @@ def _best_of(
     return row, best
 
 
-def plusplus_rows(
-    points: Points,
-    frame: Frame,
+def _choose(
+    space: Space,
     k: int,
     trials: int,
     rng: np.random.Generator,
-    advance: Advance = silent,
+    advance: Advance,
 ) -> Array:
-    """k different rows. Each step keeps the best of `trials` draws by weight times error."""
-    coverage = Coverage(points, frame, int(random_rows(points, 1, rng)[0]))
+    points = space.points
+    coverage = Coverage(points, space.frame, int(random_rows(points, 1, rng)[0]))
     batch: deque[_Candidate] = deque()
     advance()
     for chosen in range(1, k):
@@ -113,3 +112,11 @@ def _with_unchosen_rows(
     return np.concatenate(
         [chosen, rng.choice(np.flatnonzero(free), k - len(chosen), replace=False)]
     )
+
+
+def plusplus_rows(
+    space: Space, k: int, trials: int, rng: np.random.Generator, advance: Advance = silent
+) -> Array:
+    """k different rows. Each step keeps the best of `trials` draws by weight times error."""
+    space = space.for_centers(k)
+    return space.points.row_numbers(_choose(space, k, trials, rng, advance)).astype(np.intp)

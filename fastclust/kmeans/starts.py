@@ -78,6 +78,4 @@ class Starts:
             return points.as_centers(random_rows(points, k, rng))
         trials = default_trials(k) if self._method == "k-means++" else 1
         with progress_bar("k-means++", k, shown=verbose) as advance:
-            return points.as_centers(
-                plusplus_rows(points, self.space.frame, k, trials, rng, advance)
-            )
+            return points.as_centers(plusplus_rows(self.space, k, trials, rng, advance))

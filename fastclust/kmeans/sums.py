@@ -105,7 +105,7 @@ def _deposit(table: Table, joined: int, left: int, column: int, value: Vector) -
 def _move_row(
     rows: Rows, i: np.uint32, weight: float, joined: int, left: int, centers: Doubles, sums: Sums
 ) -> float:
-    """Return the change in the row's error, summed in an order that is the same on every CPU."""
+    """Return the change in the row's squared distance, summed alike on every CPU."""
     d, change, lifted = rows.values.shape[1], full(0.0, COLUMNS, 1), weight * sums.lift
     for column in range(0, d, COLUMNS):
         x = to_float64(read(rows, i, column, COLUMNS))
@@ -120,13 +120,14 @@ def _move_row(
             _deposit(sums.rows, joined, left, column, fma(x, lifted, -(x * lifted)))
             x *= lifted
         _deposit(sums.rows, joined, left, column, x)
-    return weight * float(sum_lanes(change))
+    return float(sum_lanes(change))
 
 
 @kernel
 def _tally(
     rows: Rows,
     weights: Doubles,
+    merged: bool,
     centers: Doubles,
     labeling: Labeling,
     sums: Sums,
@@ -135,9 +136,9 @@ def _tally(
     stop: int,
 ) -> int:
     """Apply entries `start:stop` of the log or, if there is none, add those rows."""
-    end = TERMS
-    for top in range(start, stop, TERMS):
-        count = minimum(stop - top, TERMS)
+    end, batch = TERMS, TERMS >> merged
+    for top in range(start, stop, batch):
+        count = minimum(stop - top, batch)
         for term in range(count):
             at = i = np.uint32(top + term)
             left = -1
@@ -148,15 +149,18 @@ def _tally(
             if weight == 0:
                 ledger[term] = 0
                 continue
-            ledger[term] = _move_row(rows, i, weight, joined, left, centers, sums)
+            change, copies = _move_row(rows, i, weight, joined, left, centers, sums), 1
+            ledger[term] = weight * change
+            if merged:  # The product must be exact, as the sum over the copies would be.
+                ledger[count + term], copies = fma(weight, change, -ledger[term]), int(weight)
             if weights.shape[0]:
                 _deposit(sums.weights, joined, left, 0, full(weight * sums.lift, COLUMNS, 1))
-            sums.counts[joined] += 1
+            sums.counts[joined] += copies
             sums.stale[joined] = True
             if left >= 0:
-                sums.counts[left] -= 1
+                sums.counts[left] -= copies
                 sums.stale[left] = True
-        end = condense(ledger, count, end)
+        end = condense(ledger, count << merged, end)
     return end
 
 
@@ -169,14 +173,17 @@ def tally(points: Points, centers: Doubles, labeling: Labeling, sums: Sums) -> f
     k, slices, width = sums.rows.slices.shape
     cost = size * (8 + width * (1 + slices) / 2) * (2 if len(labeling.moved) else 1)
     spares: dict[int, Sums] = {}
+    merged = points.repeats is not None
 
     def task(start: int, stop: int, worker: int) -> list[float]:
         if worker and worker not in spares:
             spares[worker] = _empty_sums(k, width, sums.rows.grid, sums.weights.grid, sums.lift)
-        ledger, table = new_ledger(stop - start), spares.get(worker, sums)
+        ledger, table = new_ledger(stop - start << merged), spares.get(worker, sums)
         return partial_sums(
             ledger,
-            _tally(points.rows, points.weights, centers, labeling, table, ledger, start, stop),
+            _tally(
+                points.rows, points.weights, merged, centers, labeling, table, ledger, start, stop
+            ),
         )
 
     # A further thread needs a table of its own, which must be both small and worth merging.

@@ -12,6 +12,7 @@ from fastclust.runtime.jit import kernel
 from fastclust.runtime.pool import spread
 from fastclust.runtime.simd import minimum, prefetch_row
 from fastclust.sources.checks import as_matrix, as_weights, require_finite
+from fastclust.sources.distinct import Distinct, find_distinct
 from fastclust.sources.extent import Extent, measure
 from fastclust.sources.rows import COLUMNS, as_rows, padded
 
@@ -30,6 +31,17 @@ def _take_rows(X: Array, order: Indices, out: Array, start: int, stop: int) -> N
         source, target = order[i], np.uint32(i)
         for column in range(X.shape[1]):
             out[target, column] = X[source, column]
+
+
+def _taken(X: Array, order: Indices) -> Array:
+    """`X[order]`, on all threads."""
+    source, out = read_only(X), np.empty((len(order), X.shape[1]), X.dtype)
+    spread(
+        lambda start, stop, _: _take_rows(source, order, out, start, stop),
+        len(out),
+        3 * (len(out) + out.size),
+    )
+    return out
 
 
 @kernel
@@ -54,7 +66,8 @@ class Points:
     width : d, padded to whole vectors
     weights : one for each row, or empty if there are none
     dtype : the dtype of centres
-    order : for a reordered copy, the caller's number for each row
+    order : for a reordered copy, each row's position before
+    repeats : for merged rows, whose weights count their copies, where those copies are
     """
 
     def __init__(
@@ -70,6 +83,7 @@ class Points:
         self.d: int = self.X.shape[1]
         self.rows, self.width = as_rows(self.X), round_up(self.d, COLUMNS)
         self.order: Indices | None = None
+        self.repeats: Distinct | None = None
         self.copied_bytes = self.X.nbytes if self.X.flags.owndata and self.X is not X else 0
         self._name, self._extent = name, None if lazy else _finite_extent(self.X, name)
         self.weighted = sample_weight is not None
@@ -84,14 +98,17 @@ class Points:
         self._extent = self._extent or _finite_extent(self.X, self._name)
         return self._extent
 
+    def merged(self) -> "Points | None":
+        """Each distinct row once, if the rows are unweighted and repeat enough."""
+        if self.weighted or (found := find_distinct(self.X)) is None:
+            return None
+        other = Points(found.values.view(self.X.dtype), found.copies)
+        other.dtype, other.repeats = self.dtype, found
+        return other
+
     def reordered(self, order: Indices) -> "Points":
         """A copy whose row i is this one's row `order[i]`."""
-        other, X, stored = copy.copy(self), np.empty_like(self.X), self.rows.values
-        spread(
-            lambda start, stop, _: _take_rows(stored, order, X.view(stored.dtype), start, stop),
-            self.n,
-            self.n * (10 + self.d),
-        )
+        other, X = copy.copy(self), _taken(self.rows.values, order).view(self.X.dtype)
         other.X, other.rows, other.order = X, as_rows(X), order
         other.copied_bytes += X.nbytes + order.nbytes + self.weights.nbytes
         other.weights = read_only(self.weights[order]) if self.weighted else UNWEIGHTED
@@ -99,20 +116,27 @@ class Points:
 
     def row_numbers(self, ids: Array) -> Array:
         """What the caller calls these rows."""
-        return ids if self.order is None else self.order[ids]
+        ids = ids if self.order is None else self.order[ids]
+        return ids if self.repeats is None else self.repeats.firsts[ids]
 
-    def in_callers_order(self, values: Array) -> Array:
-        if (order := self.order) is None:
-            return values
-        result = np.empty_like(values)
-        spread(lambda start, stop, _: _put(values, order, result, start, stop), self.n, 5 * self.n)
-        return result
+    def in_callers_order(self, labels: Indices) -> Indices:
+        if (order := self.order) is not None:
+            given, labels = labels, np.empty_like(labels)
+            spread(
+                lambda start, stop, _: _put(given, order, labels, start, stop), self.n, 5 * self.n
+            )
+        if self.repeats is not None:
+            labels = _taken(labels.reshape(-1, 1), self.repeats.numbers).reshape(-1)
+        return labels
 
     def present(self) -> Array:
         """A mask of the rows whose weight is above zero."""
         return self.weights > 0 if self.weighted else np.ones(self.n, bool)
 
     def count_present(self, ids: Indices) -> int:
+        """How many of the caller's rows of positive weight these stand for."""
+        if self.repeats is not None:
+            return int(self.weights[ids].sum())
         return len(ids) if self.n_present == self.n else int(np.count_nonzero(self.weights[ids]))
 
     def as_centers(self, ids: Array) -> Doubles:

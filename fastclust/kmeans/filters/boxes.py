@@ -132,10 +132,13 @@ def _descend(
     start: int,
     stop: int,
 ) -> Work:
-    """Label the rows under roots `start:stop`. `owners` has each box's last only centre."""
+    """Label the rows under nodes `start:stop` of the level below the top.
+
+    `owners` has each box's last only centre. Chunks share the top level, so it keeps none.
+    """
     (n, d), k, top = rows.values.shape, centers.exact.shape[0], path.nodes.shape[0] - 1
-    first_entry, moved, scored, rechecked = start * LANES << (top * _LANE_BITS), 0, 0, 0
-    for root in range(start, stop):
+    first_entry, moved, scored, rechecked = start << (top * _LANE_BITS), 0, 0, 0
+    for root in range(start >> _LANE_BITS, (stop + LANES - 1) >> _LANE_BITS):
         level, path.nodes[top], path.counts[top] = top, root, k
         for at in range(k + BATCH):
             path.listed[top, at] = centers.everyone[at]
@@ -164,11 +167,13 @@ def _descend(
                     path.keepers[level],
                     count,
                 )
-                unsettled = (owner == k) | (owner != load(owners, (box, 0), LANES))
-                path.pending[level] = bits(
-                    unsettled & (iota(LANES) < tree.sizes[level - 1] - node * LANES)
-                )
-                store(owners, (box, 0), owner)
+                children = iota(LANES) + node * LANES
+                if level == top:
+                    path.pending[level] = bits((children >= start) & (children < stop))
+                else:
+                    unsettled = (owner == k) | (owner != load(owners, (box, 0), LANES))
+                    path.pending[level] = bits(unsettled & (children < tree.sizes[level - 1]))
+                    store(owners, (box, 0), owner)
                 if level == 1:
                     path.pending[1] = _stirred(path, moving, labeling.labels)
             else:
@@ -212,7 +217,7 @@ class Boxes(Filter):
         return self.n * self.share * self.k * (1 + self.d / 8) if self.passes else self.n * 20
 
     def label(self, centers: Centers, shifts: Doubles, labeling: Labeling) -> Chunks:
-        rows_in_root = LANES ** len(self._tree.sizes)
+        rows_in_node = LANES ** (len(self._tree.sizes) - 1)
         moving = shifts > (0 if self.passes else -1)
 
         def task(start: int, stop: int, worker: int) -> tuple[int, Work]:
@@ -228,6 +233,6 @@ class Boxes(Filter):
                 start,
                 stop,
             )
-            return start * rows_in_root, work
+            return start * rows_in_node, work
 
-        return spread(task, int(self._tree.sizes[-1]), self.cost())
+        return spread(task, int(self._tree.sizes[-2]), self.cost())

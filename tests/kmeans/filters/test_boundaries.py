@@ -67,10 +67,11 @@ def test_a_centre_that_creeps_straight_through_the_rows(algorithm):
     assert_follows(X, np.array([[[step], [1.0]] for step in steps]), algorithm)
 
 
-def test_seeding_does_not_prune_a_row_that_rounding_hands_over():
-    rng = np.random.default_rng(0)
+@pytest.mark.parametrize("seed", range(8))
+def test_seeding_does_not_prune_a_row_that_rounding_hands_over(seed):
+    rng = np.random.default_rng(seed)
     first, second = rng.normal(size=(2, 50))
-    X = np.vstack([first, second, (first + second) / 2 + 1e-16 * rng.normal(size=(20_000, 50))])
+    X = np.vstack([first, second, (first + second) / 2 + 1e-16 * rng.normal(size=(5000, 50))])
     points = Points(X)
     coverage = Coverage(points, Space(points).frame, 0)
     coverage.screen(np.array([1]))
