@@ -38,8 +38,10 @@ def warm_up(library, call, X, k):
 
 @cache
 def outclassed_peers(workload):
-    """Those that a short trial puts at over 10 s and twice the fastest peer's time."""
+    """Those that a short trial puts at over two minutes and four times the fastest peer's time."""
     X, start, estimates = workload.load(), workload.start(), {}
+    if len(X) * workload.k < 1e9:
+        return []
     sample = X[: max(len(X) // 20, 10 * workload.k)]
     for peer in contenders.LLOYD_LIBRARIES[2:]:
         with suppress(pytest.skip.Exception):
@@ -47,12 +49,9 @@ def outclassed_peers(workload):
             estimates[peer] = (
                 min(timeit.repeat(trial, number=1, repeat=2)) * 10 * len(X) / len(sample)
             )
-    return [peer for peer, time in estimates.items() if time > max(10, 2 * min(estimates.values()))]
-
-
-def skip_if_outclassed(workload, library):
-    if not library.startswith("fastclust") and library in outclassed_peers(workload):
-        pytest.skip("a trial showed it slow, and far behind another peer")
+    return [
+        peer for peer, time in estimates.items() if time > max(120, 4 * min(estimates.values()))
+    ]
 
 
 @cache
@@ -81,7 +80,6 @@ def time_lloyd(contest, benchmark, table, workload, library, fewest_rounds):
 
 @pytest.mark.parametrize("library", contenders.LLOYD_LIBRARIES)
 def bench_lloyd(contest, benchmark, workload, library):
-    skip_if_outclassed(workload, library)
     time_lloyd(contest, benchmark, "lloyd", workload, library, 2)
 
 
@@ -89,7 +87,8 @@ def bench_lloyd(contest, benchmark, workload, library):
     "library", [name for name in contenders.LLOYD_LIBRARIES if " " not in name]
 )
 def bench_sweep(contest, benchmark, shape, library):
-    skip_if_outclassed(shape, library)
+    if library != "fastclust" and library in outclassed_peers(shape):
+        pytest.skip("a trial showed it slow, and far behind another peer")
     time_lloyd(contest, benchmark, "sweep", shape, library, 1)
 
 

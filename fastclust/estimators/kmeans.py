@@ -38,7 +38,8 @@ class KMeans(CenterModel):
         Accepted for scikit-learn's sake. `X` is never written to.
     algorithm : str, default="auto"
         "auto" (or "elkan") skips distances that cannot matter, and "lloyd" scores all n * k
-        pairs each time. The results are identical.
+        pairs each time. "boxes", "rows", "groups" and "centers" each force one way of
+        skipping. The results are identical.
     on_empty : {"farthest", "random", "raise"}, default="farthest"
         A cluster that loses all its rows is given the row with the largest error, or a
         random one; or it raises `ValueError`.

@@ -59,10 +59,8 @@ def pack(rows: Rows, ids: Indices, frame: Frame, tile: Floats) -> None:
     for lane in range(0, ids.shape[0], _PACKED_ROWS):
         block_ids = load(ids, lane, _PACKED_ROWS)
         for column in range(0, rows.values.shape[1], _PACKED_COLUMNS):
-            scale, shift = (
-                load(frame.scale, column, _PACKED_COLUMNS),
-                load(frame.shift, column, _PACKED_COLUMNS),
-            )
+            scale = load(frame.scale, column, _PACKED_COLUMNS)
+            shift = load(frame.shift, column, _PACKED_COLUMNS)
             block = muladd(read(rows, block_ids, column, _PACKED_COLUMNS), scale, shift)
             store(tile, (column, lane), transpose(to_float32(block)))
 
@@ -84,6 +82,7 @@ def squared_norms(tile: Floats, d: int) -> Vector:
 def _add_products(
     total: Vector, tile: Floats, centers: Floats, batch: Vector, column: int, end: int
 ) -> Vector:
+    """The loop tests at its foot: a path around it would make LLVM shuffle the sums' registers."""
     while True:
         y = load(tile, (column, 0), LANES)
         total = muladd(y, take(centers, batch, column, 1), total)
@@ -108,6 +107,7 @@ def score_tile(
     """
     for at in range(0, count, BATCH):
         batch = load(listed, at, BATCH)
+        # Adding to -0.0 only broadcasts, and compiles to nothing.
         total = full(np.float32(-0.0), LANES, BATCH) + take(centers.bias, batch, 0, 1)
         if centers.slack.cancellation > 0:
             total = _add_products(total, tile, centers.narrow, batch, 0, minimum(d, SUM_BLOCK))

@@ -52,9 +52,8 @@ class Assigner:
             move_centers(self._centers, positions, self.space.frame, self._shifts)
             self._reconsider(positions)
         labeling, logged, scored, rechecked = self._labeling, 0, 0, 0
-        for start, (moved, pairs, doubts) in self.filter.label(
-            self._centers, self._shifts, labeling
-        ):
+        chunks = self.filter.label(self._centers, self._shifts, labeling)
+        for start, (moved, pairs, doubts) in chunks:
             if start > logged and self._shares:  # Close the gaps between the chunks' entries.
                 labeling.moved[logged : logged + moved] = labeling.moved[start : start + moved]
                 labeling.former[logged : logged + moved] = labeling.former[start : start + moved]
@@ -68,7 +67,7 @@ class Assigner:
     def _reconsider(self, positions: Doubles) -> None:
         """Change the filter, or its form of score, if the last pass went badly."""
         kind = next_filter(self.filter, self.space.points, self._doubts) if self._adapts else None
-        if kind in self._abandoned and kind is not RowBounds:
+        if kind in self._abandoned and kind is not RowBounds:  # It is the last resort.
             kind = None
         elif kind:
             self._abandoned.add(type(self.filter))

@@ -10,7 +10,8 @@ from fastclust.kmeans.means import move_to_means
 from fastclust.kmeans.sums import new_sums, tally
 from fastclust.runtime.arrays import Array, Doubles, Indices
 
-# The running inertia is recomputed once it has fallen this far, which keeps 13 digits.
+# The running inertia is measured anew once it is this far below its peak since it last was.
+# That keeps 13 digits.
 _LARGEST_FALL = 2.0**-7
 _CHEAP_TO_RECOMPUTE = 512  # cells of X
 
@@ -20,7 +21,7 @@ class Partition:
 
     def __init__(self, space: Space, centers: Doubles, algorithm: str) -> None:
         self.centers, self._space, self._algorithm = centers, space, algorithm
-        self.inertia = self._last_measured = np.inf
+        self.inertia = self._peak = np.inf
         self._lent: dict[int, int] = {}  # row: the label that the assigner gave it
         self._work_in(space if algorithm == "lloyd" else space.for_centers(len(centers)))
 
@@ -52,11 +53,12 @@ class Partition:
         """Give each row to its nearest centre. Return how many rows moved."""
         labels = self.assigner.labels
         if self.inertia == np.inf:
-            self.inertia = self._last_measured = self._assign_all()
+            self.inertia = self._peak = self._assign_all()
             return self._space.points.n_present
         lent, self._lent = self._lent, {}
         borrowers = {row: int(labels[row]) for row in lent}
         change = self._relabel(lent)  # The assigner's bounds hold for its own labels only.
+        self._peak = max(self._peak, self.inertia + change)
         log = self.assigner.assign(self.centers)
         moved = self.points.count_present(log.moved)
         if len(log.moved):
@@ -90,9 +92,7 @@ class Partition:
 
     def measure(self) -> float:
         """Compute the inertia from the rows, as it is defined."""
-        self.inertia = self._last_measured = inertia_of(
-            self.points, self.centers, self.assigner.labels
-        )
+        self.inertia = self._peak = inertia_of(self.points, self.centers, self.assigner.labels)
         return self.inertia
 
     def _relabel(self, new_labels: dict[int, int]) -> float:
@@ -106,7 +106,7 @@ class Partition:
     def _change_inertia(self, change: float) -> None:
         self.inertia += change
         if (
-            self.inertia < self._last_measured * _LARGEST_FALL
+            self.inertia < self._peak * _LARGEST_FALL
             or self._space.points.X.size <= _CHEAP_TO_RECOMPUTE
         ):
             self.measure()

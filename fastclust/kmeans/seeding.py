@@ -75,13 +75,7 @@ def _best_of(
     return row, best
 
 
-def _choose(
-    space: Space,
-    k: int,
-    trials: int,
-    rng: np.random.Generator,
-    advance: Advance,
-) -> Array:
+def _choose(space: Space, k: int, trials: int, rng: np.random.Generator, advance: Advance) -> Array:
     points = space.points
     coverage = Coverage(points, space.frame, int(random_rows(points, 1, rng)[0]))
     batch: deque[_Candidate] = deque()

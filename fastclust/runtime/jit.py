@@ -39,9 +39,8 @@ def _compile(dispatcher: Any, arguments: tuple[Any, ...]) -> Any:
 
 
 def _has_dtype(annotation: Any) -> bool:
-    return get_origin(annotation) is not None or hasattr(
-        annotation, "dtype"
-    )  # an NDArray[...] or a named tuple
+    """True of `NDArray[...]`, and of named tuples whose arrays vary in dtype."""
+    return get_origin(annotation) is not None or hasattr(annotation, "dtype")
 
 
 def kernel(function: Function) -> Function:
@@ -53,25 +52,20 @@ def kernel(function: Function) -> Function:
     """
     dispatcher = _dispatcher(function)
     dispatcher._cache = KernelCache(function)
-    kinds = inspect.get_annotations(function).values()
-    typed = [
-        at
-        for at, kind in enumerate(kinds)
-        if at < function.__code__.co_argcount and _has_dtype(kind)
-    ]
+    kinds = list(inspect.get_annotations(function).values())[: function.__code__.co_argcount]
+    typed = [at for at, kind in enumerate(kinds) if _has_dtype(kind)]
     compiled: dict[tuple[Any, ...], Callable[..., Any]] = {}
-
-    signatures: dict[tuple[Any, ...], bytes] = {}
+    fingerprints: dict[tuple[Any, ...], bytes] = {}
 
     @functools.wraps(function)
     def call(*arguments: Any) -> Any:
         key = tuple([arguments[at].dtype for at in typed])
         if key not in compiled:
             compiled[key] = _compile(dispatcher, arguments)
-        if config.BOUNDSCHECK and signatures.setdefault(
-            key, compute_fingerprint(arguments)
-        ) != compute_fingerprint(arguments):
-            raise TypeError(f"The types of {function.__name__}'s arguments changed between calls.")
+        if config.BOUNDSCHECK:
+            fingerprint = compute_fingerprint(arguments)
+            if fingerprints.setdefault(key, fingerprint) != fingerprint:
+                raise TypeError(f"The types of {function.__name__}'s arguments have changed.")
         return compiled[key](*arguments)
 
     vars(call)["dispatcher"] = dispatcher  # for `inspect_asm` and the like
@@ -80,7 +74,4 @@ def kernel(function: Function) -> Function:
 
 def inline(function: Function) -> Function:
     """Make `function` a part of each kernel that calls it. Python cannot call it."""
-    return cast(
-        Function,
-        _dispatcher(function, forceinline=True, no_cpython_wrapper=True),
-    )
+    return cast(Function, _dispatcher(function, forceinline=True, no_cpython_wrapper=True))

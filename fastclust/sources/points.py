@@ -8,46 +8,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fastclust.runtime.arrays import Array, Doubles, Indices, read_only, round_up
-from fastclust.runtime.jit import kernel
-from fastclust.runtime.pool import spread
-from fastclust.runtime.simd import minimum, prefetch_row
 from fastclust.sources.checks import as_matrix, as_weights, require_finite
 from fastclust.sources.distinct import Distinct, find_distinct
 from fastclust.sources.extent import Extent, measure
+from fastclust.sources.reorder import put_back, taken
 from fastclust.sources.rows import COLUMNS, as_rows, padded
 
 UNWEIGHTED = read_only(np.empty(0))
 _UNIT_WEIGHTS = Extent(1.0, 1.0, 1.0)
+_HEADROOM = 2**12  # Exact summation needs this much room above its largest term.
 _SMALLEST_MAGNITUDE = 1e-140  # Below it, squared differences lose digits to underflow.
-
-
-_LOOKAHEAD = 16
-
-
-@kernel
-def _take_rows(X: Array, order: Indices, out: Array, start: int, stop: int) -> None:
-    for i in range(start, stop):
-        prefetch_row(X, order[minimum(i + _LOOKAHEAD, stop - 1)])
-        source, target = order[i], np.uint32(i)
-        for column in range(X.shape[1]):
-            out[target, column] = X[source, column]
-
-
-def _taken(X: Array, order: Indices) -> Array:
-    """`X[order]`, on all threads."""
-    source, out = read_only(X), np.empty((len(order), X.shape[1]), X.dtype)
-    spread(
-        lambda start, stop, _: _take_rows(source, order, out, start, stop),
-        len(out),
-        3 * (len(out) + out.size),
-    )
-    return out
-
-
-@kernel
-def _put(values: Array, order: Indices, out: Array, start: int, stop: int) -> None:
-    for i in range(start, stop):
-        out[order[i]] = values[i]
 
 
 def _finite_extent(X: Array, name: str) -> Extent:
@@ -108,7 +78,7 @@ class Points:
 
     def reordered(self, order: Indices) -> "Points":
         """A copy whose row i is this one's row `order[i]`."""
-        other, X = copy.copy(self), _taken(self.rows.values, order).view(self.X.dtype)
+        other, X = copy.copy(self), taken(self.rows.values, order).view(self.X.dtype)
         other.X, other.rows, other.order = X, as_rows(X), order
         other.copied_bytes += X.nbytes + order.nbytes + self.weights.nbytes
         other.weights = read_only(self.weights[order]) if self.weighted else UNWEIGHTED
@@ -120,13 +90,10 @@ class Points:
         return ids if self.repeats is None else self.repeats.firsts[ids]
 
     def in_callers_order(self, labels: Indices) -> Indices:
-        if (order := self.order) is not None:
-            given, labels = labels, np.empty_like(labels)
-            spread(
-                lambda start, stop, _: _put(given, order, labels, start, stop), self.n, 5 * self.n
-            )
+        if self.order is not None:
+            labels = put_back(labels, self.order)
         if self.repeats is not None:
-            labels = _taken(labels.reshape(-1, 1), self.repeats.numbers).reshape(-1)
+            labels = taken(labels.reshape(-1, 1), self.repeats.numbers).reshape(-1)
         return labels
 
     def present(self) -> Array:
@@ -145,11 +112,8 @@ class Points:
     def require_summable(self, magnitude: float) -> None:
         """Refuse coordinates of this size if float64 cannot hold their inertia."""
         heaviest = self.weight_extent.highest
-        largest_error = 4 * magnitude * magnitude * self.d
-        if (
-            not max(largest_error, 16.0) * max(heaviest, 1.0) * (self.n + 2**12)
-            < sys.float_info.max / 4
-        ):
+        largest_term = max(4 * magnitude * magnitude * self.d, 1.0) * max(heaviest, 1.0)
+        if largest_term * (self.n + _HEADROOM) > sys.float_info.max / 4:
             raise ValueError(
                 f"Squared distances overflow float64: values reach {magnitude:.3g}"
                 + (f" and weights {heaviest:.3g}" if self.weighted else "")

@@ -165,3 +165,11 @@ def test_extreme_weights_give_exact_means(weights):
     X, start = column(0.3, 0.4, 10, 11), column(0, 10)
     expected = reference.kmeans(X, start, sample_weight=weights).centers
     assert kmeans.fit(X, 2, init=start, sample_weight=weights).centers.tolist() == expected
+
+
+def test_the_history_keeps_its_digits_when_a_far_row_is_donated():
+    X = np.vstack([clustered(400, 2, 3), [[1e22, 1e22]]])
+    start = np.vstack([X[:4], [[-1e3, -1e3]]])
+    expected = reference.kmeans(X.tolist(), start.tolist())
+    result = kmeans.fit(X, 5, init=start)
+    np.testing.assert_allclose(result.history.inertia, expected.inertias, rtol=1e-12)

@@ -39,7 +39,7 @@ from fastclust.sources.rows import Rows
 # No distance involved exceeds f, where f**2 = 2 * (S(c) + |h|**2). Narrowing changes each by
 # at most r = rounding * (|m| + |h|) + underflow, plus a share of f. So the true difference is
 # lower by at most 4rf <= e * f**2 / 2 + 8 * r**2 / e for any e, plus that share and the
-# rounding of the sums, which for any d are far below e * f**2 / 2 when e is this:
+# rounding of the sums, which for any d are below e * f**2 / 2 when e is this:
 _MARGIN = np.float32(2.0**-9)
 _LANE_BITS = LANES.bit_length() - 1
 

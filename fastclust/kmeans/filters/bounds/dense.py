@@ -49,8 +49,6 @@ def score_whole_tile(
             least = minimum(
                 where(winner == place, np.inf, load(bench.scores, (place, 0), LANES)), least
             )
-        at, renewed = (
-            slot * travel.shape[0] + g * LANES,
-            stored_lower(lower_bound(least, within), travel[g]),
-        )
+        at = slot * travel.shape[0] + g * LANES
+        renewed = stored_lower(lower_bound(least, within), travel[g])
         store(lower, at, where(wanting, renewed, load(lower, at, LANES)))

@@ -55,10 +55,8 @@ def settle_doubt(
         if g == home or lower[position] - travel[g] <= band.reach[slot]:
             lower[position] = np.inf
             for place in range(g * groups.size, minimum((g + 1) * groups.size, k)):
-                band.visits[count], band.squares[count] = (
-                    place,
-                    _measure(rows, i, centers, groups.members[place]),
-                )
+                band.visits[count] = place
+                band.squares[count] = _measure(rows, i, centers, groups.members[place])
                 least, count = minimum(band.squares[count], least), count + 1
     rivals = 0
     for at in range(count):

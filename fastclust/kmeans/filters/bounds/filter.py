@@ -63,18 +63,14 @@ def _label_bands(
     stop: int,
 ) -> Work:
     """A tile with more than `most_visits` is scored whole."""
-    travel, k, packed, margin = (
-        groups.group_travel,
-        centers.exact.shape[0],
-        packing.rows,
-        packing.margin,
-    )
+    travel = groups.group_travel
+    k = centers.exact.shape[0]
+    packed = packing.rows
+    margin = packing.margin
     moved = pairs = rechecked = 0
     for top in range(start, stop, band.reach.shape[0]):
-        height, lower = (
-            minimum(stop - top, band.reach.shape[0]),
-            bounds.lower[top * travel.shape[0] :],
-        )
+        height = minimum(stop - top, band.reach.shape[0])
+        lower = bounds.lower[top * travel.shape[0] :]
         for slot in range(0, height, LANES):
             own_travel = gather(groups.travel, load(labeling.labels, top + slot, LANES))
             store(band.reach, slot, load(bounds.upper, top + slot, LANES) + own_travel)
@@ -131,9 +127,8 @@ class GroupBounds(Filter):
         self._bounds = Bounds(np.empty(n, np.float32), aligned_zeros((n * count,), np.float32))
         self._start_afresh(nearby_order(start[:, : self.d], size), size)
         self._visit_cost: float = 14 + size * self.d / (20 if LANES == 16 else 40)
-        self._most_visits = int(
-            LANES * (1.2 * scoring_cost(k, self.d) + count / 2) * 1.4 / self._visit_cost
-        )
+        whole_row_cost = 1.7 * scoring_cost(k, self.d) + 0.7 * count  # with all of its bounds
+        self._most_visits = int(LANES * whole_row_cost / self._visit_cost)
         height = max(min(2**SLOT_BITS, _BAND_BYTES // (2 * width + 4 * count)) // LANES, 1) * LANES
         packed = self._copy.rows if self._copy else None
         self._scratch = PerWorker(

@@ -1,0 +1,43 @@
+"""Gathering and scattering rows, on all threads."""
+
+import numpy as np
+
+from fastclust.runtime.arrays import Array, Indices, read_only
+from fastclust.runtime.jit import kernel
+from fastclust.runtime.pool import spread
+from fastclust.runtime.simd import minimum, prefetch_row
+
+_LOOKAHEAD = 16
+
+
+@kernel
+def _take_rows(X: Array, order: Indices, out: Array, start: int, stop: int) -> None:
+    for i in range(start, stop):
+        prefetch_row(X, order[minimum(i + _LOOKAHEAD, stop - 1)])
+        source, target = order[i], np.uint32(i)
+        for column in range(X.shape[1]):
+            out[target, column] = X[source, column]
+
+
+def taken(X: Array, order: Indices) -> Array:
+    """`X[order]`."""
+    source, out = read_only(X), np.empty((len(order), X.shape[1]), X.dtype)
+    spread(
+        lambda start, stop, _: _take_rows(source, order, out, start, stop),
+        len(out),
+        3 * (len(out) + out.size),
+    )
+    return out
+
+
+@kernel
+def _put(values: Array, order: Indices, out: Array, start: int, stop: int) -> None:
+    for i in range(start, stop):
+        out[order[i]] = values[i]
+
+
+def put_back(values: Array, order: Indices) -> Array:
+    """The flat array from which `values` were taken in this `order`."""
+    out = np.empty_like(values)
+    spread(lambda start, stop, _: _put(values, order, out, start, stop), len(out), 5 * len(out))
+    return out
