@@ -23,13 +23,11 @@ from fastclust.runtime.simd import (
     store,
     sum_lanes,
     take,
-    to_float64,
-    where,
     with_lane,
 )
 from fastclust.sources.checks import require_memory
 from fastclust.sources.points import Points
-from fastclust.sources.rows import COLUMNS, Rows, read
+from fastclust.sources.rows import COLUMNS, Rows, read_padded
 
 _PANEL = 8  # centres side by side
 _DEPTH = 4 if LANES == 16 else 8  # rows at once, to fill half of the registers
@@ -54,8 +52,7 @@ def _center_rows(
     for r in range(count):
         norm = full(0.0, COLUMNS, 1)
         for column in range(0, d, COLUMNS):
-            y = to_float64(read(rows, start + r, column, COLUMNS)) - load(origin, column, COLUMNS)
-            y = where(iota(COLUMNS) < d - column, y, 0.0)
+            y = read_padded(rows, start + r, column) - load(origin, column, COLUMNS)
             store(band, (r, column), y)
             norm = muladd(y, y, norm)
         norms[r] = sum_lanes(norm)

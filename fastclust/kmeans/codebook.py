@@ -47,6 +47,10 @@ class Codebook:
         )
         return squares if 1e-200 < squares.max() < 1e200 else None
 
+    def _require_summable(self) -> None:
+        magnitude = max(self.points.extent.magnitude, self.centers.extent.magnitude)
+        self.points.require_summable(magnitude)
+
     def labels(self) -> Indices:
         if (squares := self._measure_few()) is not None:
             return np.array(squares.argmin(axis=1), np.uint32)
@@ -57,16 +61,12 @@ class Codebook:
 
     def inertia(self) -> float:
         if self.points.weighted:
-            self.points.require_summable(
-                max(self.points.extent.magnitude, self.centers.extent.magnitude)
-            )
+            self._require_summable()
         return inertia_of(self.points, self._positions, self.labels())
 
     def distances(self) -> Array:
         dtype = np.promote_types(self.points.dtype, self.centers.dtype)
         if (squares := self._measure_few()) is not None:
             return np.sqrt(squares).astype(dtype)
-        self.points.require_summable(
-            max(self.points.extent.magnitude, self.centers.extent.magnitude)
-        )
+        self._require_summable()
         return distances_to(self.points, self._positions, dtype)

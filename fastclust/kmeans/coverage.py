@@ -41,9 +41,8 @@ from fastclust.sources.rows import Rows
 
 MOST_CANDIDATES = 64
 _ROWS_PER_CENTER_TO_PRUNE = 50
-_LIGHTEST_WEIGHT = (
-    2.0**-20
-)  # Bounds use no smaller share of the heaviest, to stay clear of underflow.
+# Bounds use no smaller share of the heaviest weight, to stay clear of underflow.
+_LIGHTEST_WEIGHT = 2.0**-20
 _LOOKAHEAD = 8
 _MARK = np.dtype(f"uint{LANES}")
 

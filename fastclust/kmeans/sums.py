@@ -16,23 +16,11 @@ from fastclust.runtime.arrays import Array, Doubles, aligned_zeros
 from fastclust.runtime.exact import TERMS, condense, exact_total, new_ledger, partial_sums
 from fastclust.runtime.jit import inline, kernel
 from fastclust.runtime.pool import spread
-from fastclust.runtime.simd import (
-    Vector,
-    fma,
-    full,
-    iota,
-    load,
-    minimum,
-    prefetch_row,
-    store,
-    sum_lanes,
-    to_float64,
-    where,
-)
+from fastclust.runtime.simd import Vector, fma, full, load, minimum, prefetch_row, store, sum_lanes
 from fastclust.sources.checks import require_memory
 from fastclust.sources.extent import Extent
 from fastclust.sources.points import Points
-from fastclust.sources.rows import COLUMNS, Rows, read
+from fastclust.sources.rows import COLUMNS, Rows, read_padded
 
 _LOOKAHEAD = 8  # Moved rows lie anywhere, so they are requested this far ahead.
 _LIFTED_EXPONENT = 900
@@ -108,9 +96,7 @@ def _move_row(
     """Return the change in the row's squared distance, summed alike on every CPU."""
     d, change, lifted = rows.values.shape[1], full(0.0, COLUMNS, 1), weight * sums.lift
     for column in range(0, d, COLUMNS):
-        x = to_float64(read(rows, i, column, COLUMNS))
-        if column + COLUMNS > d:
-            x = where(iota(COLUMNS) < d - column, x, 0.0)
+        x = read_padded(rows, i, column)
         difference = x - load(centers, (joined, column), COLUMNS)
         change += difference * difference
         if left >= 0:

@@ -9,6 +9,8 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from fastclust.runtime.arrays import Array, Doubles, read_only, round_up
+from fastclust.runtime.jit import inline
+from fastclust.runtime.simd import Vector, iota, to_float64, where
 from fastclust.runtime.simd.memory import INTP, as_indices, check_bounds
 from fastclust.runtime.simd.vector import INT32, Typed, VectorType, call_llvm, from_rows
 
@@ -94,3 +96,10 @@ def read(_: Any, rows: Any, ids: Any, column: Any, lanes: Any) -> Typed:
         return from_rows(builder, loaded)
 
     return VectorType(dtype, width, getattr(ids, "lanes", 1))(rows, ids, column, lanes), emit
+
+
+@inline
+def read_padded(rows: Rows, i: int | np.uint32, column: int) -> Vector:
+    """`COLUMNS` values of row `i` as float64, with zeros past its end."""
+    x, left = to_float64(read(rows, i, column, COLUMNS)), rows.values.shape[1] - column
+    return where(iota(COLUMNS) < left, x, 0.0) if left < COLUMNS else x

@@ -170,7 +170,7 @@ def _halve_until(builder: Any, combine: Any, row: Any, lanes: int) -> Any:
 
 
 def _reduce_rows(block: Any, combine: Any) -> Typed:
-    """Lane r of the result combines the lanes of row r. Rows are merged four at a time."""
+    """Lane r of the result combines the lanes of row r, for a block of four rows."""
     evens = [
         base + source + lane
         for base in range(0, block.lanes, 4)
@@ -180,8 +180,6 @@ def _reduce_rows(block: Any, combine: Any) -> Typed:
 
     def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
         rows = to_rows(builder, values[0])
-        if len(rows) == 1:
-            return _halve_until(builder, combine, rows[0], 1)
         for _round in range(2):
             rows = [
                 combine(
@@ -191,15 +189,15 @@ def _reduce_rows(block: Any, combine: Any) -> Typed:
                 )
                 for a, b in zip(rows[::2], rows[1::2], strict=True)
             ]
-        quads = [_halve_until(builder, combine, row, 4) for row in rows]
-        return quads[0] if len(quads) == 1 else shuffle(builder, quads[0], quads[1], range(8))
+        [merged] = rows
+        return _halve_until(builder, combine, merged, 4)
 
     return VectorType(block.dtype, block.depth)(block), emit
 
 
 @intrinsic
 def sum_of_rows(_: Any, block: Any) -> Typed:
-    """The sum of each of 1, 4 or 8 rows, in the same order on every CPU."""
+    """The sum of each of four rows, in the same order on every CPU."""
     return _reduce_rows(
         block, ir.IRBuilder.fadd if isinstance(block.dtype, types.Float) else ir.IRBuilder.add
     )
@@ -207,7 +205,7 @@ def sum_of_rows(_: Any, block: Any) -> Typed:
 
 @intrinsic
 def least_of_rows(_: Any, block: Any) -> Typed:
-    """The minimum of each of 1, 4 or 8 rows of floats."""
+    """The minimum of each of four rows of floats."""
     return _reduce_rows(
         block, lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b)
     )

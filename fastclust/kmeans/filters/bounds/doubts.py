@@ -12,16 +12,13 @@ from fastclust.runtime.jit import inline
 from fastclust.runtime.simd import (
     add_squared_difference,
     full,
-    iota,
     load,
     maximum,
     minimum,
     sqrt,
     sum_lanes,
-    to_float64,
-    where,
 )
-from fastclust.sources.rows import COLUMNS, Rows, read
+from fastclust.sources.rows import COLUMNS, Rows, read_padded
 
 
 @inline
@@ -29,9 +26,7 @@ def _measure(rows: Rows, i: int, centers: Doubles, j: int) -> float:
     """The squared distance in float64, summed in any order: within d * 2**-52 of the definition."""
     d, total = rows.values.shape[1], full(0.0, COLUMNS, 1)
     for column in range(0, d, COLUMNS):
-        x = to_float64(read(rows, i, column, COLUMNS))
-        if column + COLUMNS > d:
-            x = where(iota(COLUMNS) < d - column, x, 0.0)
+        x = read_padded(rows, i, column)
         total = add_squared_difference(total, x, load(centers, (j, column), COLUMNS))
     return float(sum_lanes(total))
 
