@@ -27,11 +27,11 @@ _LEAST_SHIFT = 2.0**-1022  # A move whose square underflows is still a move.
 
 
 class Centers(NamedTuple):
-    """k centres with padded columns. Centre k is a filler that always scores infinity."""
+    """k centres with padded columns. Those from k on are fillers that always score infinity."""
 
     exact: Doubles  # (k, width)
-    narrow: Floats  # (k + 1, width), in the frame
-    bias: Floats  # (k + 1, 1), where a sum starts: -|z|**2 / 2 for products, 0 for differences
+    narrow: Floats  # (k + BATCH, width), in the frame
+    bias: Floats  # (k + BATCH, 1), where a sum starts: -|z|**2 / 2 for products, 0 for differences
     everyone: Indices  # 0 to k - 1, then fillers: lists of centres are read `BATCH` at a time
     slack: Slack  # its cancellation is 0 exactly when scores are made of differences
 
@@ -42,12 +42,14 @@ def centers_at(positions: Doubles, d: int, frame: Frame, *, by_products: bool) -
     Products take half the arithmetic of differences, but lose digits to cancellation.
     """
     k, width = positions.shape
-    bias = np.empty((k + 1, 1), np.float32)
-    bias[k] = -np.inf if by_products else np.inf
+    bias = np.empty((k + BATCH, 1), np.float32)
+    bias[k:] = -np.inf if by_products else np.inf
     everyone = np.arange(k + BATCH, dtype=np.uint32)
     everyone[k:] = k
     slack = slack_for(d, min(d, SUM_BLOCK) + d // SUM_BLOCK, by_products=by_products)
-    centers = Centers(positions, aligned_zeros((k + 1, width), np.float32), bias, everyone, slack)
+    centers = Centers(
+        positions, aligned_zeros((k + BATCH, width), np.float32), bias, everyone, slack
+    )
     move_centers(centers, positions, frame, np.empty(k))
     return centers
 

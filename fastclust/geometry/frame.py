@@ -41,6 +41,7 @@ SUM_BLOCK = 64  # Scores are summed in blocks of columns, which keeps m small at
 _LARGEST_EXPONENT = 46  # Coordinates stay below 2**47, so that no score overflows.
 LARGEST_NORM = np.float32(2.0**116)  # squared; 2**20 such coordinates reach 2**114
 _ORIGIN_SAMPLE = 31
+_INVERSION = np.float32(1.01)  # 1 / (1 - r) <= 1 + 1.01 * r, since `relative` stays below 0.003
 
 
 class Frame(NamedTuple):
@@ -114,7 +115,7 @@ def upper_bound(score: Vector, within: tuple[Vector, Vector, Vector]) -> Vector:
 def highest_score(distance: Vector, within: tuple[Vector, Vector, Vector]) -> Vector:
     """The most that a centre no farther than `distance` can score: `lower_bound` inverted."""
     relative, cancelled, blur = within
-    root = (distance + blur) / (np.float32(1) - relative)
+    root = (distance + blur) * (np.float32(1) + relative * _INVERSION)
     return root * root + cancelled
 
 

@@ -4,10 +4,18 @@ from typing import cast
 
 from fastclust.geometry.centers import Centers, centers_at
 from fastclust.geometry.distance import recheck
-from fastclust.geometry.frame import LARGEST_NORM, Frame, frame_for, rival_limit, tolerance
+from fastclust.geometry.frame import (
+    LARGEST_NORM,
+    SUM_BLOCK,
+    Frame,
+    frame_for,
+    rival_limit,
+    tolerance,
+)
 from fastclust.geometry.labeling import Labeling, Work, new_labeling, relabel_tile
 from fastclust.geometry.tiles import (
     Bench,
+    list_contenders,
     new_bench,
     pack,
     score_tile,
@@ -24,6 +32,8 @@ from fastclust.sources.points import Points
 from fastclust.sources.rows import Rows
 
 _OUT_OF_FRAME = -1
+_SEARCH_COST = 8  # of finding the lowest two among stored scores, in columns
+_TILES_OF_REST = 32  # before a shortlist that did not pay is tried again
 _ORDINARY = (1e-100, 1e100)  # Rows within reach of such centres cannot overflow float64.
 
 
@@ -71,17 +81,22 @@ def label_rows(
     Gives up at a row that is not finite or does not fit the frame.
     """
     k, d = centers.exact.shape[0], rows.values.shape[1]
-    moved = rechecked = 0
+    moved = rechecked = rest = 0
     for at in range(start, stop, LANES):
         store(bench.ids, 0, minimum(iota(LANES) + at, stop - 1))
         pack(rows, bench.ids, frame, bench.tile)
         norms = squared_norms(bench.tile, d)
         if bits(~(norms < LARGEST_NORM)):
             return _OUT_OF_FRAME, 0, 0
-        score_tile(bench.tile, d, norms, centers, centers.everyone, k, bench.scores)
-        best, second, labels = two_lowest(bench.scores, centers.everyone, k)
+        listed, count, rest = centers.everyone, k, rest - 1
+        if rest < 0 and centers.slack.cancellation > 0 and d <= SUM_BLOCK:
+            listed, count = bench.contenders, list_contenders(d, norms, centers, bench)
+            # Scoring the contenders again must cost less than the search that was saved.
+            rest = 0 if count * (d + _SEARCH_COST) < k * (_SEARCH_COST - 2) else _TILES_OF_REST
+        score_tile(bench.tile, d, norms, centers, listed, count, bench.scores)
+        best, second, labels = two_lowest(bench.scores, listed, count)
         limit = rival_limit(best, tolerance(centers.slack, norms))
-        labels, pairs = settle(rows, centers, centers.everyone, k, limit, second, labels, bench)
+        labels, pairs = settle(rows, centers, listed, count, limit, second, labels, bench)
         moved += relabel_tile(labeling, bench.ids, labels, start + moved)
         rechecked += pairs
     return moved, (stop - start) * k, rechecked

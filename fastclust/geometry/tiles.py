@@ -5,19 +5,22 @@ from typing import NamedTuple
 import numpy as np
 
 from fastclust.geometry.centers import BATCH, Centers
-from fastclust.geometry.frame import SUM_BLOCK, Frame
+from fastclust.geometry.frame import SUM_BLOCK, Frame, rival_limit, tolerance
 from fastclust.runtime.arrays import Floats, Indices, aligned_zeros
 from fastclust.runtime.cpu import LANES
 from fastclust.runtime.jit import inline
 from fastclust.runtime.simd import (
     Vector,
     add_squared_difference,
+    bits,
     full,
+    greatest_of_columns,
     load,
     load_rows,
     maximum,
     minimum,
     muladd,
+    prefetch_cells,
     reinterpret,
     store,
     take,
@@ -28,6 +31,7 @@ from fastclust.runtime.simd import (
 from fastclust.sources.rows import Rows, read
 
 _PACKED_ROWS, _PACKED_COLUMNS = 8, 4
+_PACKED_CELLS = _PACKED_ROWS * _PACKED_COLUMNS
 
 
 class Bench(NamedTuple):
@@ -36,6 +40,7 @@ class Bench(NamedTuple):
     ids: Indices  # (LANES,), the row in each lane
     tile: Floats  # (width, LANES)
     scores: Floats  # (k + BATCH, LANES)
+    contenders: Indices  # (k + BATCH,), centres to score
     shortlist: Indices  # (k,), centres to recheck
 
 
@@ -44,6 +49,7 @@ def new_bench(k: int, width: int) -> Bench:
         np.zeros(LANES, np.uint32),
         aligned_zeros((width, LANES), np.float32),
         aligned_zeros((k + BATCH, LANES), np.float32),
+        np.zeros(k + BATCH, np.uint32),
         np.zeros(k, np.uint32),
     )
 
@@ -55,10 +61,17 @@ def scoring_cost(k: float, d: int) -> float:
 
 @inline
 def pack(rows: Rows, ids: Indices, frame: Frame, tile: Floats) -> None:
-    """Fill `tile` with the rows `ids`, in the frame."""
+    """Fill `tile` with the rows `ids`, in the frame.
+
+    The hardware cannot follow eight rows at once, so a run of rows requests the next run.
+    """
+    d, first = rows.values.shape[1], np.int64(ids[0])
+    is_run = ids[LANES - 1] == first + LANES - 1
     for lane in range(0, ids.shape[0], _PACKED_ROWS):
-        block_ids = load(ids, lane, _PACKED_ROWS)
-        for column in range(0, rows.values.shape[1], _PACKED_COLUMNS):
+        block_ids, ahead = load(ids, lane, _PACKED_ROWS), (first + LANES + lane) * d
+        for column in range(0, d, _PACKED_COLUMNS):
+            if is_run:
+                prefetch_cells(rows.values, ahead + column * _PACKED_ROWS, _PACKED_CELLS)
             scale = load(frame.scale, column, _PACKED_COLUMNS)
             shift = load(frame.shift, column, _PACKED_COLUMNS)
             block = muladd(read(rows, block_ids, column, _PACKED_COLUMNS), scale, shift)
@@ -127,6 +140,27 @@ def score_tile(
                     scores, (at, 0), total + load_rows(scores, at, LANES, BATCH) if block else total
                 )
                 total = full(np.float32(0), LANES, BATCH)
+
+
+@inline
+def list_contenders(d: int, norms: Vector, centers: Centers, bench: Bench) -> int:
+    """Score every centre, but keep only each batch's lowest. List the batches that may win a lane.
+
+    With few columns, finding the winner costs more than the scores; this leaves few to search.
+    For scores by products, within one block of columns.
+    """
+    k, best = centers.exact.shape[0], full(np.float32(np.inf), LANES, 1)
+    for j in range(0, k, BATCH):
+        total = full(np.float32(-0.0), LANES, BATCH) + load_rows(centers.bias, j, 1, BATCH)
+        total = _add_products(total, bench.tile, centers.narrow, (j, j + 1, j + 2, j + 3), 0, d)
+        lowest = muladd(greatest_of_columns(total), -2, norms)
+        store(bench.scores, (j // BATCH, 0), lowest)
+        best = minimum(lowest, best)
+    count, limit = 0, rival_limit(maximum(best, 0), tolerance(centers.slack, norms))
+    for j in range(0, k, BATCH):
+        store(bench.contenders, count, load(centers.everyone, j, BATCH))
+        count += BATCH * (bits(load(bench.scores, (j // BATCH, 0), LANES) <= limit) != 0)
+    return count
 
 
 @inline

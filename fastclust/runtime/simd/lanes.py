@@ -1,5 +1,6 @@
 """Operations across lanes: building vectors, transposing, summing, and masks as bits."""
 
+from functools import reduce
 from typing import Any
 
 from llvmlite import ir
@@ -99,12 +100,22 @@ def add_rows(_: Any, total: Any, block: Any) -> Typed:
     """`total` plus each row of `block`, strictly in order."""
 
     def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        result = values[0]
-        for row in to_rows(builder, values[1]):
-            result = builder.fadd(result, row)
-        return result
+        return reduce(builder.fadd, to_rows(builder, values[1]), values[0])
 
     return total(total, block), emit
+
+
+@intrinsic
+def greatest_of_columns(_: Any, block: Any) -> Typed:
+    """The maximum in each lane, over the rows of a block of floats."""
+
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        return reduce(
+            lambda a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b),
+            to_rows(builder, values[0]),
+        )
+
+    return VectorType(block.dtype, block.lanes)(block), emit
 
 
 @intrinsic

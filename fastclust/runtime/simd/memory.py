@@ -101,11 +101,11 @@ def store(_: Any, array: Any, index: Any, vector: Any) -> Typed:
 
 @intrinsic(prefer_literal=True)
 def take(_: Any, matrix: Any, rows: Any, column: Any, lanes: Any) -> Typed:
-    """The block `matrix[rows, column : column + lanes]`, for a vector of `rows`.
+    """The block `matrix[rows, column : column + lanes]`, for a vector or tuple of `rows`.
 
     For a flat array, `rows` holds the position at which each row starts.
     """
-    width = lanes.literal_value
+    width, depth = lanes.literal_value, rows.lanes if isinstance(rows, VectorType) else len(rows)
 
     def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
         [first] = as_indices(context, builder, values[2], column)
@@ -118,7 +118,7 @@ def take(_: Any, matrix: Any, rows: Any, column: Any, lanes: Any) -> Typed:
         ]
         return from_rows(builder, [builder.load(pointer, align=1) for pointer in pointers])
 
-    return VectorType(matrix.dtype, width, rows.lanes)(matrix, rows, column, lanes), emit
+    return VectorType(matrix.dtype, width, depth)(matrix, rows, column, lanes), emit
 
 
 @intrinsic
@@ -138,28 +138,41 @@ def gather(_: Any, array: Any, positions: Any) -> Typed:
     return positions.of(array.dtype)(array, positions), emit
 
 
+def _request(builder: Any, start: Any, offset: Any) -> None:
+    signature = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, INT32, INT32, INT32])
+    function = cgutils.get_or_insert_function(builder.module, signature, "llvm.prefetch.p0")
+    options = [INT32(0), INT32(3), INT32(1)]  # for reading, into the nearest cache, as data
+    byte = builder.gep(builder.bitcast(start, cgutils.voidptr_t), [offset])
+    builder.call(function, [byte, *options])
+
+
+@intrinsic(prefer_literal=True)
+def prefetch_cells(_: Any, array: Any, first: Any, count: Any) -> Typed:
+    """Request `array.flat[first : first + count]`, which may lie past the end."""
+
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> None:
+        data = context.make_array(array)(context, builder, values[0]).data
+        for offset in range(0, count.literal_value * array.dtype.bitwidth // 8, CACHE_LINE):
+            _request(builder, builder.gep(data, [values[1]]), INTP(offset))
+
+    return types.void(array, types.intp, count), emit
+
+
 @intrinsic
 def prefetch_row(_: Any, matrix: Any, row: Any) -> Typed:
     """Request the start of `matrix[row]`; the hardware follows a longer row by itself."""
 
     def emit(context: Any, builder: Any, _: Any, values: Any) -> None:
         index = [*as_indices(context, builder, values[1], row), INTP(0)]
-        start = builder.bitcast(
-            _checked_address(context, builder, matrix, values[0], index, 1), cgutils.voidptr_t
+        start = _checked_address(context, builder, matrix, values[0], index, 1)
+        strides = context.make_array(matrix)(context, builder, values[0]).strides
+        size = call_llvm(
+            builder, "umin", builder.extract_value(strides, 0), INTP(_PREFETCHED_BYTES)
         )
-        row_bytes = builder.extract_value(
-            context.make_array(matrix)(context, builder, values[0]).strides, 0
-        )
-        last = builder.sub(call_llvm(builder, "umin", row_bytes, INTP(_PREFETCHED_BYTES)), INTP(1))
-        signature = ir.FunctionType(ir.VoidType(), [start.type, INT32, INT32, INT32])
-        function = cgutils.get_or_insert_function(builder.module, signature, "llvm.prefetch.p0")
-        options = [INT32(0), INT32(3), INT32(1)]  # for reading, into the nearest cache, as data
-        builder.call(function, [start, *options])
-        with cgutils.for_range_slice(builder, last, INTP(0), INTP(-CACHE_LINE), inc=False) as (
-            offset,
-            _count,
-        ):
-            builder.call(function, [builder.gep(start, [offset]), *options])
+        _request(builder, start, INTP(0))
+        last, step = builder.sub(size, INTP(1)), INTP(-CACHE_LINE)
+        with cgutils.for_range_slice(builder, last, INTP(0), step, inc=False) as (offset, _count):
+            _request(builder, start, offset)
 
     return types.void(matrix, row), emit
 
