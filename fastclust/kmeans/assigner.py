@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from fastclust.geometry.centers import centers_at, move_centers
+from fastclust.geometry.centers import Centers, centers_at, move_centers
 from fastclust.geometry.labeling import Labeling, new_labeling, with_log
 from fastclust.geometry.space import Space
 from fastclust.kmeans.filters.base import Filter
@@ -24,13 +24,13 @@ class Assigner:
     """Keeps the rows' labels up to date as the centres move. `space` may reorder the rows."""
 
     def __init__(self, space: Space, start: Doubles, algorithm: str) -> None:
-        n, d, k = space.points.n, space.points.d, len(start)
+        n, k = space.points.n, len(start)
         self._adapts = algorithm not in FILTERS
         kind = first_filter(space.points, k) if self._adapts else FILTERS[algorithm]
         self.space = space.sorted if kind is Boxes else space
         self.filter = kind(self.space, start)
-        by_products = kind is not Boxes and (d > _WIDEST_BY_DIFFERENCES or kind.name == "lloyd")
-        self._centers = centers_at(start.copy(), d, self.space.frame, by_products=by_products)
+        self._products_cancel = False
+        self._centers = self._centers_for(kind, start.copy())
         self._shifts = np.zeros(k)
         self._labeling = new_labeling(n)
         self.labels = self._labeling.labels
@@ -64,6 +64,12 @@ class Assigner:
         self._doubts = rechecked / (scored or 1)
         return Labeling(self.labels, labeling.moved[:logged], labeling.former[:logged])
 
+    def _centers_for(self, kind: type[Filter], positions: Doubles) -> Centers:
+        d = self.space.points.d
+        pays = kind is not Boxes and (d > _WIDEST_BY_DIFFERENCES or kind.name == "lloyd")
+        by_products = pays and not self._products_cancel
+        return centers_at(positions, d, self.space.frame, by_products=by_products)
+
     def _reconsider(self, positions: Doubles) -> None:
         """Change the filter, or its form of score, if the last pass went badly."""
         kind = next_filter(self.filter, self.space.points, self._doubts) if self._adapts else None
@@ -71,11 +77,11 @@ class Assigner:
             kind = None
         elif kind:
             self._abandoned.add(type(self.filter))
-        if self._doubts * _RECHECK_COST > 1 and self._centers.slack.cancellation:
-            # Tight clusters far from the origin: products cancel too much to tell centres apart.
-            self._centers = centers_at(
-                self._centers.exact, self.filter.d, self.space.frame, by_products=False
-            )
+        # Tight clusters far from the origin: products cancel too much to tell centres apart.
+        cancels = self._doubts * _RECHECK_COST > 1 and self._centers.slack.cancellation > 0
+        self._products_cancel |= cancels
+        if kind or cancels:
+            self._centers = self._centers_for(kind or type(self.filter), self._centers.exact)
         if kind or self._has_travelled_too_far(positions):
             kind = kind or type(self.filter)
             del self.filter  # Free its bounds before the next one's are made.

@@ -14,6 +14,7 @@ T = TypeVar("T")
 
 # Costs are rough nanoseconds on one core. They choose how work is cut, never a result.
 THREAD_COST = 90_000  # the least work that pays for waking a thread
+SHORTEST_CHUNK = 300_000  # each further one means another wait for the GIL
 LONGEST_CHUNK = 50_000_000  # Python sees Ctrl-C only between chunks
 MOST_THREADS = 1024
 
@@ -46,7 +47,8 @@ class PerWorker(dict[int, T], Generic[T]):
 
 def _chunks(size: int, cost: float, threads: int, step: int) -> Iterator[tuple[int, int]]:
     """Ranges that shrink towards the end, so that threads finish together in few calls."""
-    shortest, longest = (size * limit / cost for limit in (THREAD_COST, LONGEST_CHUNK))
+    shortest, longest = (size * limit / cost for limit in (SHORTEST_CHUNK, LONGEST_CHUNK))
+    shortest = min(shortest, size / threads)
     start = 0
     while start < size:
         share = size if threads == 1 else max((size - start) / (1.5 * threads), shortest)

@@ -13,7 +13,7 @@ from fastclust.geometry.quantized import (
 from fastclust.kmeans.filters.bounds.band import SLOT_BITS, SLOT_MASK, Band, position_of
 from fastclust.kmeans.filters.bounds.panels import Groups, least_in_groups
 from fastclust.kmeans.filters.travel import stored_lower
-from fastclust.runtime.arrays import Floats, Indices
+from fastclust.runtime.arrays import CACHE_LINE, Floats, Indices
 from fastclust.runtime.cpu import LANES
 from fastclust.runtime.jit import inline
 from fastclust.runtime.simd import (
@@ -25,6 +25,7 @@ from fastclust.runtime.simd import (
     lane_of,
     load,
     minimum,
+    prefetch_cells,
     prefetch_row,
     scatter,
     where,
@@ -32,6 +33,7 @@ from fastclust.runtime.simd import (
 from fastclust.runtime.simd.lists import append_lanes
 
 _LOOKAHEAD = 8
+_LINE = CACHE_LINE // 2  # in 16-bit cells
 
 
 @inline
@@ -105,8 +107,17 @@ def visit(
     band: Band,
     count: int,
 ) -> None:
-    """Renew the bounds of the listed visits, and note any centre that shortens a row's reach."""
+    """Renew the bounds of the listed visits, and note any centre that shortens a row's reach.
+
+    A busy band has a busy successor, whose rows are requested meanwhile.
+    """
+    height, width = band.reach.shape[0], packed.values.shape[1]
+    cell = (first + height) * width
+    share = height * width * QUAD // count if 2 * count > height else 0
     for at in range(0, count, QUAD):
+        for ahead in range(cell, cell + share, _LINE):
+            prefetch_cells(packed.values, ahead, _LINE)
+        cell += share
         visits = _quad(band.visits, at, count)
         g, slots = visits >> SLOT_BITS, visits & SLOT_MASK
         steps, own = gather(packed.steps, slots + first), gather(band.own, slots)
