@@ -8,12 +8,13 @@ import fastclust.runtime.threads  # noqa: F401 (so that threadpoolctl knows the 
 if TYPE_CHECKING:
     from fastclust import kmeans, reference
     from fastclust.estimators.kmeans import KMeans
+    from fastclust.estimators.minibatch import MiniBatchKMeans
 
 __version__ = "0.1.0"
-__all__ = ["KMeans", "kmeans", "reference"]
+__all__ = ["KMeans", "MiniBatchKMeans", "kmeans", "reference"]
 
 # Everything loads on first use; the estimators bring scikit-learn with them.
-_ESTIMATORS = {"KMeans": "kmeans"}
+_ESTIMATORS = {"KMeans": "kmeans", "MiniBatchKMeans": "minibatch"}
 
 
 def __getattr__(name: str) -> Any:

@@ -12,6 +12,7 @@ from sklearn.base import (
 )
 
 from fastclust.estimators.columns import check_columns
+from fastclust.geometry.metric import as_points
 from fastclust.kmeans.codebook import Codebook
 from fastclust.runtime.arrays import Array
 
@@ -19,6 +20,7 @@ from fastclust.runtime.arrays import Array
 class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator):
     cluster_centers_: Array
     labels_: Array
+    metric: str = "euclidean"
 
     def fit_predict(
         self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None
@@ -39,7 +41,7 @@ class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         return self._codebook(X).labels().view(np.int32)
 
     def transform(self, X: ArrayLike) -> Array:
-        """Each row's Euclidean distance to each centre, as an array of shape (n, k)."""
+        """Each row's distance to each centre, as an array of shape (n, k)."""
         return self._codebook(X).distances()
 
     def score(
@@ -50,7 +52,7 @@ class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
 
     def _codebook(self, X: ArrayLike, sample_weight: ArrayLike | None = None) -> Codebook:
         check_columns(self, X)
-        return Codebook(X, self.cluster_centers_, sample_weight)
+        return Codebook(as_points(X, sample_weight, self.metric, lazy=True), self.cluster_centers_)
 
     @property
     def _n_features_out(self) -> int:
@@ -59,4 +61,5 @@ class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        tags.input_tags.sparse = True
         return tags

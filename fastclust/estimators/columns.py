@@ -8,11 +8,12 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import validate_data
 
 from fastclust.runtime.arrays import Array
+from fastclust.sources.checks import is_sparse
 
 
 def column_names(X: Any) -> Array | None:
     """A frame's column names, found without touching the estimator whose fit may yet fail."""
-    if isinstance(X, np.ndarray | list):
+    if isinstance(X, np.ndarray | list) or is_sparse(X):
         return None
     probe = BaseEstimator()
     validate_data(probe, X, skip_check_array=True, ensure_2d=False)

@@ -8,10 +8,10 @@ from sklearn.exceptions import ConvergenceWarning
 
 from fastclust.estimators.center_model import CenterModel
 from fastclust.estimators.columns import column_names, remember_columns
-from fastclust.kmeans.restarts import Callback, fit_points
+from fastclust.kmeans.restarts import fit_kmeans
+from fastclust.kmeans.runs import Callback
 from fastclust.kmeans.starts import Init
 from fastclust.sources.checks import RandomState
-from fastclust.sources.points import Points
 
 
 class KMeans(CenterModel):
@@ -40,13 +40,21 @@ class KMeans(CenterModel):
         "auto" (or "elkan") skips distances that cannot matter, and "lloyd" scores all n * k
         pairs each time. "boxes", "rows", "groups" and "centers" each force one way of
         skipping. The results are identical.
+    refine : bool or "auto", default="auto"
+        Search by split and merge for a lower inertia than Lloyd's algorithm stops at. `True`
+        goes on while that pays. "auto" spends a small, fixed amount of work, and none if `init`
+        gave the centres or the run did not converge.
     on_empty : {"farthest", "random", "raise"}, default="farthest"
         A cluster that loses all its rows is given the row with the largest error, or a
         random one; or it raises `ValueError`.
+    metric : {"euclidean", "cosine"}, default="euclidean"
+        "cosine" clusters the rows' directions. Centres then have length 1, and `inertia_`,
+        `score` and `transform` are in cosine distances, 1 - cos.
     trace : bool, default=False
         Keep each iteration's centres in `history_.centers`.
     callback : callable, optional
-        Called with a `fastclust.kmeans.Iteration` after each iteration. `True` stops the fit.
+        Called with a `fastclust.kmeans.Iteration` after each iteration from each start.
+        `True` stops the fit.
 
     Attributes
     ----------
@@ -54,10 +62,13 @@ class KMeans(CenterModel):
     labels_ : ndarray of shape (n,)
     inertia_ : float
     n_iter_ : int
+        Of the last Lloyd run that was kept, which the next two describe as well.
     converged_ : bool
     stop_reason_ : {"no_change", "tolerance", "max_iter", "callback"}
     history_ : fastclust.kmeans.History
-        The steps of the run that won.
+        The steps of the run from the start that won.
+    refinements_ : tuple of fastclust.kmeans.Refinement
+        The rounds of splits and merges that were kept, each with the inertia after it.
     run_inertias_ : ndarray
         The result of each start.
     seed_ : int
@@ -89,7 +100,9 @@ class KMeans(CenterModel):
         random_state: RandomState = None,
         copy_x: bool = True,
         algorithm: str = "auto",
+        refine: bool | str = "auto",
         on_empty: str = "farthest",
+        metric: str = "euclidean",
         trace: bool = False,
         callback: Callback | None = None,
     ) -> None:
@@ -102,22 +115,27 @@ class KMeans(CenterModel):
         self.random_state = random_state
         self.copy_x = copy_x
         self.algorithm = algorithm
+        self.refine = refine
         self.on_empty = on_empty
+        self.metric = metric
         self.trace = trace
         self.callback = callback
 
     def fit(self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
         """Cluster the rows of `X` (n, d). A row of weight 0 gets a label and changes nothing."""
-        names, points = column_names(X), Points(X, sample_weight)
-        result = fit_points(
-            points,
+        names = column_names(X)
+        result = fit_kmeans(
+            X,
             self.n_clusters,
+            sample_weight,
             init=self.init,
             n_init=self.n_init,
             max_iter=self.max_iter,
             tol=self.tol,
             algorithm=self.algorithm,
+            refine=self.refine,
             on_empty=self.on_empty,
+            metric=self.metric,
             random_state=self.random_state,
             trace=self.trace,
             verbose=bool(self.verbose),
@@ -125,7 +143,7 @@ class KMeans(CenterModel):
         )
         if result.shortfall:
             warnings.warn(result.shortfall, ConvergenceWarning, stacklevel=2)
-        remember_columns(self, points.d, names)
+        remember_columns(self, result.centers.shape[1], names)
         self.cluster_centers_ = result.centers
         self.labels_ = result.labels
         self.inertia_ = result.inertia
@@ -133,6 +151,7 @@ class KMeans(CenterModel):
         self.converged_ = result.converged
         self.stop_reason_ = result.stop_reason
         self.history_ = result.history
+        self.refinements_ = result.refinements
         self.run_inertias_ = result.run_inertias
         self.seed_ = result.seed
         self.algorithm_ = result.algorithm

@@ -1,10 +1,13 @@
 """The defining formula for the squared distance, four pairs at a time."""
 
+from typing import Any, cast
+
 import numpy as np
 
+from fastclust.geometry.supports import Supported, measure, walk, with_supports
 from fastclust.runtime.arrays import Doubles, Indices
 from fastclust.runtime.exact import TERMS, condense, exact_total, new_ledger, partial_sums
-from fastclust.runtime.jit import inline, kernel
+from fastclust.runtime.jit import generic, kernel, variant
 from fastclust.runtime.pool import spread
 from fastclust.runtime.simd import (
     Vector,
@@ -20,15 +23,30 @@ from fastclust.runtime.simd import (
     to_float64,
     transpose,
     where,
+    with_lane,
 )
 from fastclust.sources.points import Points
-from fastclust.sources.rows import Rows, read
+from fastclust.sources.rows import Rows, SparseRows, read
 
 PAIRS = 4
+_INDISTINCT = 2.0**-24  # over twice the rounding of a sum of 2**26 terms
 
 
-@inline
-def squared_distances(rows: Rows, ids: Vector, centers: Doubles, labels: Vector) -> Vector:
+Exact = Any  # centres as `squared_distances` reads them: see `exact_centers`
+
+
+def pair_cost(points: Points) -> float:
+    """Rough nanoseconds for one squared distance."""
+    return 4 + points.row_size * (4 if points.is_sparse else 0.5)
+
+
+def exact_centers(points: Points, positions: Doubles | Supported) -> Exact:
+    needs_supports = points.is_sparse and not isinstance(positions, Supported)
+    return with_supports(cast(Doubles, positions)) if needs_supports else positions
+
+
+@generic
+def squared_distances(rows: Rows, ids: Vector, centers: Exact, labels: Vector) -> Vector:
     """From rows `ids` to centres `labels`: float64 differences, squared, summed in order.
 
     The transposition puts one pair in each lane, so vectors leave the order of the sum alone.
@@ -46,8 +64,17 @@ def squared_distances(rows: Rows, ids: Vector, centers: Doubles, labels: Vector)
     return total
 
 
-@inline
-def recheck(rows: Rows, i: int, centers: Doubles, shortlist: Indices, count: int) -> int:
+@variant(squared_distances, SparseRows)
+def _sparse_distances(rows: SparseRows, ids: Vector, centers: Supported, labels: Vector) -> Vector:
+    total = full(0.0, PAIRS, 1)
+    for lane in range(PAIRS):
+        distance = measure(rows, lane_of(ids, lane), centers, lane_of(labels, lane))
+        total = with_lane(total, lane, distance)
+    return total
+
+
+@generic
+def recheck(rows: Rows, i: int, centers: Exact, shortlist: Indices, count: int) -> int:
     """Of the first `count` centres in `shortlist`, the nearest to row `i` by the definition."""
     least, winner = np.inf, shortlist[0]
     for at in range(0, count, PAIRS):
@@ -60,23 +87,39 @@ def recheck(rows: Rows, i: int, centers: Doubles, shortlist: Indices, count: int
     return int(winner)
 
 
+@variant(recheck, SparseRows)
+def _recheck_sparse(
+    rows: SparseRows, i: int, centers: Supported, shortlist: Indices, count: int
+) -> int:
+    """A walk is long, so it is left for pairs that the shortcut cannot tell apart."""
+    winner = shortlist[0]
+    least = measure(rows, i, centers, winner)
+    for at in range(1, count):
+        distance = measure(rows, i, centers, shortlist[at])
+        if abs(distance - least) <= least * _INDISTINCT:
+            least, distance = walk(rows, i, centers, winner), walk(rows, i, centers, shortlist[at])
+        if distance < least:  # `shortlist` rises.
+            least, winner = distance, shortlist[at]
+    return int(winner)
+
+
 @kernel
 def _fill_errors(
-    rows: Rows, centers: Doubles, labels: Indices, errors: Doubles, start: int, stop: int
+    rows: Rows, centers: Exact, labels: Indices, errors: Doubles, start: int, stop: int
 ) -> None:
     for at in range(start, stop, PAIRS):
         ids = minimum(iota(PAIRS) + at, stop - 1)
         store(errors, at, squared_distances(rows, ids, centers, gather(labels, ids)))
 
 
-def row_errors(rows: Rows, centers: Doubles, labels: Indices, size: int = 0) -> Doubles:
+def row_errors(points: Points, positions: Exact, labels: Indices, size: int = 0) -> Doubles:
     """Each row's squared distance to the centre that `labels` names, then zeros up to `size`."""
-    n, d = rows.values.shape
+    n, rows, centers = points.n, points.rows, exact_centers(points, positions)
     errors = np.empty(max(n + PAIRS, size))
     spread(
         lambda start, stop, _: _fill_errors(rows, centers, labels, errors, start, stop),
         n,
-        n * (3 + d / 2),
+        n * pair_cost(points),
         step=PAIRS,
     )
     errors[n:] = 0
@@ -88,7 +131,7 @@ def _add_errors(
     rows: Rows,
     weights: Doubles,
     merged: bool,
-    centers: Doubles,
+    centers: Exact,
     labels: Indices,
     ledger: Doubles,
     start: int,
@@ -109,9 +152,9 @@ def _add_errors(
     return end
 
 
-def inertia_of(points: Points, centers: Doubles, labels: Indices) -> float:
+def inertia_of(points: Points, positions: Exact, labels: Indices) -> float:
     """The exact sum of weight times squared distance, rounded once."""
-    merged = points.repeats is not None
+    merged, centers = points.repeats is not None, exact_centers(points, positions)
 
     def task(start: int, stop: int, _: int) -> list[float]:
         ledger = new_ledger(stop - start << merged)
@@ -120,4 +163,4 @@ def inertia_of(points: Points, centers: Doubles, labels: Indices) -> float:
             _add_errors(points.rows, points.weights, merged, centers, labels, ledger, start, stop),
         )
 
-    return exact_total(spread(task, points.n, points.n * (4 + points.d / 2)))
+    return exact_total(spread(task, points.n, points.n * pair_cost(points)))

@@ -31,17 +31,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastclust.runtime.arrays import Array, Doubles, round_up
+from fastclust.runtime.arrays import Array, Doubles
 from fastclust.runtime.jit import inline
 from fastclust.runtime.simd import Vector, maximum, sqrt
-from fastclust.sources.rows import COLUMNS
+from fastclust.sources.points import Points
 
 ROUNDOFF = 2.0**-24
 SUM_BLOCK = 64  # Scores are summed in blocks of columns, which keeps m small at large d.
 _LARGEST_EXPONENT = 46  # Coordinates stay below 2**47, so that no score overflows.
-LARGEST_NORM = np.float32(2.0**116)  # squared; 2**20 such coordinates reach 2**114
+LARGEST_NORM = np.float32(2.0**122)  # squared; 2**26 such coordinates reach 2**120
 _ORIGIN_SAMPLE = 31
-_INVERSION = np.float32(1.01)  # 1 / (1 - r) <= 1 + 1.01 * r, since `relative` stays below 0.003
+_INVERSION = np.float32(1.25)  # 1 / (1 - r) <= 1 + 1.25 * r, since `relative` stays below 0.2
 
 
 class Frame(NamedTuple):
@@ -62,21 +62,30 @@ class Slack(NamedTuple):
     underflow: np.float32
 
 
-def median_of_sample(X: Array) -> Doubles:
+def _spaced(n: int) -> slice:
+    return slice(None, None, max(n // _ORIGIN_SAMPLE, 1))
+
+
+def median_of_sample(X: Doubles) -> Doubles:
     """A point amid the rows that no outlier can drag away."""
-    spaced = np.sort(X[:: max(len(X) // _ORIGIN_SAMPLE, 1)].astype(np.float64), axis=0)
+    spaced = np.sort(X[_spaced(len(X))], axis=0)
     median: Doubles = spaced[len(spaced) // 2]
     return median
 
 
-def frame_for(sample: Array, magnitude: float, stored: np.dtype) -> Frame:
-    """A frame around the median of `sample`, for values of at most `magnitude`."""
-    dtype, cap = (np.float64, 450) if stored == np.float64 else (np.float32, 126)
+def frame_for(points: Points, magnitude: float, around: Array | None = None) -> Frame:
+    """A frame for values of at most `magnitude`, at the median of the rows or of `around`.
+
+    Sparse rows keep their origin, or they would not be sparse.
+    """
+    d, is_wide = points.d, points.on_sphere or points.X.dtype == np.float64
+    dtype, cap = (np.float64, 450) if is_wide else (np.float32, 126)
     scale = 2.0 ** min(_LARGEST_EXPONENT - math.frexp(magnitude)[1], cap)
-    d = sample.shape[1]
-    frame = np.zeros((2, round_up(d, COLUMNS)), dtype)
+    frame = np.zeros((2, points.width), dtype)
     frame[0, :d] = scale
-    frame[1, :d] = median_of_sample(sample) * -scale
+    if not points.is_sparse:
+        sample = points.at(_spaced(points.n)) if around is None else around[:, :d]
+        frame[1, :d] = median_of_sample(sample) * -scale
     return Frame(frame[0], frame[1])
 
 

@@ -2,7 +2,9 @@
 
 from typing import cast
 
-from fastclust.geometry.centers import Centers, centers_at
+import numpy as np
+
+from fastclust.geometry.centers import Centers, centers_at, move_centers
 from fastclust.geometry.distance import recheck
 from fastclust.geometry.frame import (
     LARGEST_NORM,
@@ -16,18 +18,17 @@ from fastclust.geometry.labeling import Labeling, Work, new_labeling, relabel_ti
 from fastclust.geometry.tiles import (
     Bench,
     list_contenders,
+    load_tile,
     new_bench,
-    pack,
-    score_tile,
+    score_rows,
     scoring_cost,
-    squared_norms,
     two_lowest,
 )
 from fastclust.runtime.arrays import Doubles, Indices
 from fastclust.runtime.cpu import LANES
 from fastclust.runtime.jit import inline, kernel
 from fastclust.runtime.pool import PerWorker, spread
-from fastclust.runtime.simd import Vector, bits, iota, lane_of, minimum, pop_bit, store, with_lane
+from fastclust.runtime.simd import Vector, bits, iota, lane_of, minimum, pop_bit, with_lane
 from fastclust.sources.points import Points
 from fastclust.sources.rows import Rows
 
@@ -80,20 +81,19 @@ def label_rows(
 
     Gives up at a row that is not finite or does not fit the frame.
     """
-    k, d = centers.exact.shape[0], rows.values.shape[1]
+    k, d = centers.k, centers.d
+    can_shortlist = centers.slack.cancellation > 0 and d <= SUM_BLOCK and not centers.strips.size
     moved = rechecked = rest = 0
     for at in range(start, stop, LANES):
-        store(bench.ids, 0, minimum(iota(LANES) + at, stop - 1))
-        pack(rows, bench.ids, frame, bench.tile)
-        norms = squared_norms(bench.tile, d)
+        norms = load_tile(rows, minimum(iota(LANES) + at, stop - 1), frame, bench)
         if bits(~(norms < LARGEST_NORM)):
             return _OUT_OF_FRAME, 0, 0
         listed, count, rest = centers.everyone, k, rest - 1
-        if rest < 0 and centers.slack.cancellation > 0 and d <= SUM_BLOCK:
-            listed, count = bench.contenders, list_contenders(d, norms, centers, bench)
+        if can_shortlist and rest < 0:
+            listed, count = bench.contenders, list_contenders(norms, centers, bench)
             # Scoring the contenders again must cost less than the search that was saved.
             rest = 0 if count * (d + _SEARCH_COST) < k * (_SEARCH_COST - 2) else _TILES_OF_REST
-        score_tile(bench.tile, d, norms, centers, listed, count, bench.scores)
+        score_rows(rows, frame, norms, centers, listed, count, bench)
         best, second, labels = two_lowest(bench.scores, listed, count)
         limit = rival_limit(best, tolerance(centers.slack, norms))
         labels, pairs = settle(rows, centers, listed, count, limit, second, labels, bench)
@@ -102,17 +102,34 @@ def label_rows(
     return moved, (stop - start) * k, rechecked
 
 
-def _label_within(points: Points, positions: Doubles, magnitude: float) -> Indices | None:
-    k, d = len(positions), points.d
-    frame = frame_for(positions[:, :d], magnitude, points.X.dtype)
-    centers = centers_at(positions, d, frame, by_products=True)
-    labeling, benches = new_labeling(points.n), PerWorker(lambda: new_bench(k, points.width))
+class Labeler:
+    """Labels rows like `points`, by the padded `positions`, in a frame of this `magnitude`."""
 
-    def task(start: int, stop: int, worker: int) -> int:
-        return label_rows(points.rows, frame, centers, benches[worker], labeling, start, stop)[0]
+    def __init__(self, points: Points, positions: Doubles, magnitude: float) -> None:
+        self.frame = frame_for(points, magnitude, around=positions)
+        self.centers = centers_at(points, positions, self.frame, by_products=True)
+        self._benches = PerWorker(lambda: new_bench(points, len(positions)))
 
-    outcomes = spread(task, points.n, points.n * scoring_cost(k, d), step=LANES)
-    return None if _OUT_OF_FRAME in outcomes else labeling.labels[: points.n]
+    def move(self, positions: Doubles) -> float:
+        """Return the summed squared shift."""
+        shifts = np.empty(len(positions))
+        move_centers(self.centers, positions, self.frame, shifts)
+        return float(shifts.sum())
+
+    def labels(self, points: Points) -> Indices | None:
+        """None if some row does not fit the frame."""
+        labeling = new_labeling(points.n)
+
+        def task(start: int, stop: int, worker: int) -> int:
+            bench = self._benches[worker]
+            return label_rows(points.rows, self.frame, self.centers, bench, labeling, start, stop)[
+                0
+            ]
+
+        outcomes = spread(
+            task, points.n, points.n * scoring_cost(points, self.centers.k), step=LANES
+        )
+        return None if _OUT_OF_FRAME in outcomes else labeling.labels[: points.n]
 
 
 def nearest(points: Points, positions: Doubles, magnitude: float) -> Indices:
@@ -122,9 +139,9 @@ def nearest(points: Points, positions: Doubles, magnitude: float) -> Indices:
     """
     labels = None
     if _ORDINARY[0] < magnitude < _ORDINARY[1]:
-        labels = _label_within(points, positions, magnitude)
+        labels = Labeler(points, positions, magnitude).labels(points)
     if labels is None:
         magnitude = max(points.extent.magnitude, magnitude)
         points.require_summable(magnitude)
-        labels = _label_within(points, positions, magnitude)
+        labels = Labeler(points, positions, magnitude).labels(points)
     return cast(Indices, labels)

@@ -60,7 +60,7 @@ def _plan(points: Points, frame: Frame) -> tuple[Floats, Indices]:
     bit then halves the column whose cells are widest, as a k-d tree would.
     """
     n, d = points.n, points.d
-    sample = points.X[:: 1 + n // _SAMPLE] * frame.scale[:d].astype(np.float64) + frame.shift[:d]
+    sample = points.at(slice(None, None, 1 + n // _SAMPLE)) * frame.scale[:d] + frame.shift[:d]
     sizes = np.sort(np.abs(sample).max(axis=1))
     bulk = max(2 * float(sizes[len(sizes) * 9 // 10] or sizes[-1]), 2.0**-100)
     squashed = sample / (np.abs(sample) + bulk)

@@ -4,8 +4,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastclust.geometry.distance import PAIRS, squared_distances
+from fastclust.geometry.distance import PAIRS, row_errors, squared_distances
 from fastclust.geometry.frame import median_of_sample
+from fastclust.geometry.supports import with_supports
 from fastclust.runtime.arrays import Array, Doubles, aligned_zeros, round_up
 from fastclust.runtime.cpu import LANES
 from fastclust.runtime.jit import inline, kernel
@@ -109,6 +110,27 @@ def _fill(
                         out[top + r, first + lane] = lane_of(distances, lane)
 
 
+def _doubt(terms: Any) -> Any:
+    """A square is off by at most (terms + 6) * 2**-52 * (|y|**2 + |z|**2); its root, by half."""
+    return (terms + 6) * 2.0**-53 / _ACCURACY
+
+
+def _fill_from_sparse(points: Points, positions: Doubles, out: Array) -> None:
+    centers, columns = with_supports(positions), positions[:, : points.d].T.copy()
+
+    def task(start: int, stop: int, _: int) -> None:
+        rows = points.at(slice(start, stop))
+        size = rows.power(2).sum(axis=1)[:, None] + centers.norms.sum(axis=1)
+        squares = size - 2 * (rows @ columns)
+        doubts = _doubt(np.diff(rows.indptr)[:, None])
+        ids, labels = np.array(np.nonzero(squares <= size * doubts), np.uint32)
+        if len(ids):
+            squares[ids, labels] = row_errors(points.subset(ids + start), centers, labels)
+        out[start:stop] = np.sqrt(squares)
+
+    spread(task, points.n, out.size * (10 + points.row_size))
+
+
 def _panels(positions: Doubles, d: int) -> Panels:
     k, width = positions.shape
     origin = median_of_sample(positions)
@@ -116,8 +138,7 @@ def _panels(positions: Doubles, d: int) -> Panels:
     np.subtract(positions, origin, out=centered[:k])
     lanes = aligned_zeros((len(centered) // _PANEL, width, _PANEL), np.float64)
     lanes[:] = centered.reshape(-1, _PANEL, width).transpose(0, 2, 1)
-    # A square is off by at most (d + 6) * 2**-52 * (|y|**2 + |z|**2); its root, by half that.
-    doubt = (d + 6) * 2.0**-53 / _ACCURACY if k * d > _ALWAYS_DEFINED else 4.0
+    doubt = _doubt(d) if k * d > _ALWAYS_DEFINED else 4.0
     return Panels(positions, origin, lanes, np.einsum("ij,ij->i", centered, centered), doubt)
 
 
@@ -129,7 +150,11 @@ def distances_to(points: Points, positions: Doubles, dtype: np.dtype[Any]) -> Ar
         f"A {n:,} x {k:,} matrix of distances",
         "Transform fewer rows at a time.",
     )
-    out, panels = np.empty((n, k), dtype), _panels(positions, points.d)
+    out = np.empty((n, k), dtype)
+    if points.is_sparse:
+        _fill_from_sparse(points, positions, out)
+        return out
+    panels = _panels(positions, points.d)
     scratch = PerWorker(
         lambda: (
             aligned_zeros((_BAND, width), np.float64),

@@ -25,7 +25,7 @@ class Space:
         magnitude = max(points.extent.magnitude, reach)
         points.require_summable(magnitude)
         self.points, self._reach = points, reach
-        self.frame = frame_for(points.X, magnitude, points.X.dtype)
+        self.frame = frame_for(points, magnitude)
         self.scale = float(self.frame.scale[0])
 
     @cached_property

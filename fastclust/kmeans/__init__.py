@@ -1,13 +1,16 @@
 """k-means as functions: arrays in, frozen results out, and no import of scikit-learn."""
 
 from fastclust.kmeans.functions import ConvergenceWarning, assign, fit, plusplus, update
-from fastclust.kmeans.history import History, Iteration, Repair
+from fastclust.kmeans.history import History, Iteration, Refinement, Repair
+from fastclust.kmeans.minibatch.log import BatchHistory
 from fastclust.kmeans.result import Result
 
 __all__ = [
+    "BatchHistory",
     "ConvergenceWarning",
     "History",
     "Iteration",
+    "Refinement",
     "Repair",
     "Result",
     "assign",

@@ -5,15 +5,18 @@ import math
 import numpy as np
 
 from fastclust.geometry.centers import Centers, centers_at, move_centers
+from fastclust.geometry.distance import row_errors
 from fastclust.geometry.labeling import Labeling, new_labeling, with_log
 from fastclust.geometry.space import Space
 from fastclust.kmeans.filters.base import Filter
 from fastclust.kmeans.filters.boxes import Boxes
-from fastclust.kmeans.filters.choice import FILTERS, first_filter, next_filter
+from fastclust.kmeans.filters.choice import FILTERS, FOR_SPARSE_ROWS, first_filter, next_filter
+from fastclust.kmeans.filters.exhaustive import Exhaustive
 from fastclust.kmeans.filters.rows import RowBounds
 from fastclust.runtime.arrays import Doubles
 
 ALGORITHMS = ("auto", "elkan", *FILTERS)
+SPARSE_ALGORITHMS = ("auto", "elkan", *FOR_SPARSE_ROWS)
 _RECHECK_COST = 20  # in scored pairs
 _WIDEST_BY_DIFFERENCES = 4  # Up to here, products save too little to be worth looser bounds.
 _LONGEST_TRAVEL = 2.0**13  # in typical distances; beyond it, stored bounds lack digits
@@ -68,7 +71,7 @@ class Assigner:
         d = self.space.points.d
         pays = kind is not Boxes and (d > _WIDEST_BY_DIFFERENCES or kind.name == "lloyd")
         by_products = pays and not self._products_cancel
-        return centers_at(positions, d, self.space.frame, by_products=by_products)
+        return centers_at(self.space.points, positions, self.space.frame, by_products=by_products)
 
     def _reconsider(self, positions: Doubles) -> None:
         """Change the filter, or its form of score, if the last pass went badly."""
@@ -78,10 +81,10 @@ class Assigner:
         elif kind:
             self._abandoned.add(type(self.filter))
         # Tight clusters far from the origin: products cancel too much to tell centres apart.
-        cancels = self._doubts * _RECHECK_COST > 1 and self._centers.slack.cancellation > 0
+        cancels = self._doubts * _RECHECK_COST > 1 and not self._products_cancel
         self._products_cancel |= cancels
         if kind or cancels:
-            self._centers = self._centers_for(kind or type(self.filter), self._centers.exact)
+            self._centers = self._centers_for(kind or type(self.filter), self._centers.positions)
         if kind or self._has_travelled_too_far(positions):
             kind = kind or type(self.filter)
             del self.filter  # Free its bounds before the next one's are made.
@@ -90,10 +93,10 @@ class Assigner:
 
     def _has_travelled_too_far(self, positions: Doubles) -> bool:
         self._travel += math.sqrt(self._shifts.item(self._shifts.argmax()))
-        if self._travel <= 8 * self._travel_checked:
+        if self._travel <= 8 * self._travel_checked or type(self.filter) in (Exhaustive, Boxes):
             return False
         self._travel_checked = self._travel
-        points, every = self.space.points, 1 + self.filter.n // _SAMPLE
-        offsets = points.X[::every] - positions[self.labels[: points.n : every], : points.d]
-        errors = sorted(filter(None, np.einsum("ij,ij->i", offsets, offsets).tolist()))
+        ids = np.arange(0, self.filter.n, 1 + self.filter.n // _SAMPLE, dtype=np.uint32)
+        sample = row_errors(self.space.points.subset(ids), self._centers.exact, self.labels[ids])
+        errors = sorted(filter(None, sample.tolist()))
         return bool(errors) and self._travel > _LONGEST_TRAVEL * math.sqrt(errors[len(errors) // 2])

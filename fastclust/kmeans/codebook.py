@@ -6,11 +6,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fastclust.geometry.distance import inertia_of, row_errors
+from fastclust.geometry.metric import as_directions, error_unit
 from fastclust.geometry.nearest import nearest
 from fastclust.geometry.pairwise import distances_to
 from fastclust.runtime.arrays import Array, Doubles, Indices
 from fastclust.sources.points import Points
 from fastclust.sources.rows import padded
+from fastclust.sources.sparse import center_points
 
 # Rows up to this many are measured directly, which is quicker than preparing the centres.
 _FEW_ROWS = 12
@@ -18,17 +20,18 @@ _CELLS_PER_FEW_ROW = 4000
 
 
 class Codebook:
-    """Rows `X` and centres that are to be compared."""
+    """Rows, which may be `lazy`, and centres that are to be compared."""
 
-    def __init__(
-        self, X: ArrayLike, centers: ArrayLike, sample_weight: ArrayLike | None = None
-    ) -> None:
-        self.points = Points(X, sample_weight, lazy=True)
-        self.centers = Points(centers, name="centers", lazy=True)
+    def __init__(self, points: Points, centers: ArrayLike) -> None:
+        self.points = points
+        self.centers = center_points(centers, "centers", lazy=True)
         if self.centers.d != self.points.d:
             raise ValueError(
                 f"X has {self.points.d} features, but the centers have {self.centers.d}."
             )
+        if self.points.on_sphere:
+            directions = as_directions(self.centers.X, "centers")
+            self.centers = center_points(directions.astype(self.centers.dtype), "centers")
 
     @cached_property
     def _positions(self) -> Doubles:
@@ -41,9 +44,9 @@ class Codebook:
         (k, d), n = self.centers.X.shape, self.points.n
         if n > min(_FEW_ROWS, 3 + k * d / _CELLS_PER_FEW_ROW):
             return None
-        queries = padded(self.points.X)
+        queries = self.points.as_centers(slice(None))
         squares = np.array(
-            [row_errors(self.centers.rows, queries, np.full(k, i, np.uint32)) for i in range(n)]
+            [row_errors(self.centers, queries, np.full(k, i, np.uint32)) for i in range(n)]
         )
         return squares if 1e-200 < squares.max() < 1e200 else None
 
@@ -57,16 +60,21 @@ class Codebook:
         return nearest(self.points, self._positions, self.centers.extent.magnitude)
 
     def errors(self, labels: Indices) -> Doubles:
-        return row_errors(self.points.rows, self._positions, labels)
+        return row_errors(self.points, self._positions, labels) * error_unit(self.points)
 
     def inertia(self) -> float:
         if self.points.weighted:
             self._require_summable()
-        return inertia_of(self.points, self._positions, self.labels())
+        return inertia_of(self.points, self._positions, self.labels()) * error_unit(self.points)
 
     def distances(self) -> Array:
         dtype = np.promote_types(self.points.dtype, self.centers.dtype)
         if (squares := self._measure_few()) is not None:
-            return np.sqrt(squares).astype(dtype)
-        self._require_summable()
-        return distances_to(self.points, self._positions, dtype)
+            distances = np.sqrt(squares).astype(dtype)
+        else:
+            self._require_summable()
+            distances = distances_to(self.points, self._positions, dtype)
+        if self.points.on_sphere:
+            distances *= distances
+            distances *= error_unit(self.points)
+        return distances

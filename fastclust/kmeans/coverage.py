@@ -10,9 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from fastclust.geometry.centers import Centers, centers_at
-from fastclust.geometry.distance import PAIRS, row_errors, squared_distances
+from fastclust.geometry.distance import PAIRS, Exact, pair_cost, row_errors, squared_distances
 from fastclust.geometry.frame import ROUNDOFF, Frame, highest_score, tolerance
-from fastclust.geometry.tiles import Bench, new_bench, pack, score_tile, scoring_cost, squared_norms
+from fastclust.geometry.space import Space
+from fastclust.geometry.tiles import Bench, load_tile, new_bench, score_rows, scoring_cost
 from fastclust.kmeans.sampling import BLOCK
 from fastclust.runtime.arrays import Array, Doubles, Floats, Indices, aligned_zeros, round_up
 from fastclust.runtime.cpu import LANES
@@ -30,14 +31,12 @@ from fastclust.runtime.simd import (
     minimum,
     muladd,
     pop_bit,
-    prefetch_row,
     sqrt,
     store,
     to_float32,
     where,
 )
-from fastclust.sources.points import Points
-from fastclust.sources.rows import Rows
+from fastclust.sources.rows import Rows, request_rows
 
 MOST_CANDIDATES = 64
 _ROWS_PER_CENTER_TO_PRUNE = 50
@@ -61,14 +60,14 @@ class Capture(NamedTuple):
 
 
 @kernel
-def _fill_safe_errors(rows: Rows, chosen: Indices, candidates: Doubles, safe: Doubles) -> None:
+def _fill_safe_errors(rows: Rows, chosen: Indices, candidates: Centers, safe: Doubles) -> None:
     """No candidate takes a row that is within half their distance of its centre."""
     for at in range(0, chosen.shape[0], PAIRS):
         ids = gather(chosen, minimum(iota(PAIRS) + at, chosen.shape[0] - 1))
         least = full(np.inf, PAIRS, 1)
-        for c in range(candidates.shape[0]):
+        for c in range(candidates.k):
             least = minimum(
-                squared_distances(rows, ids, candidates, full(np.uint32(c), PAIRS, 1)), least
+                squared_distances(rows, ids, candidates.exact, full(np.uint32(c), PAIRS, 1)), least
             )
         store(safe, at, least * (0.25 - ROUNDOFF))
 
@@ -92,17 +91,15 @@ def _screen(
 
     If S(t) is the highest score at distance t, then S(r) - S(t) >= r**2 - t**2.
     """
-    count, d, end = candidates.exact.shape[0], rows.values.shape[1], start
+    count, end = candidates.k, start
     for i in range(start, stop):
         cover.screened[end] = i
         end += cover.errors[i] > safe[cover.owners[i]]
     for at in range(start, end, LANES):
         live = iota(LANES) < end - at
         ids = where(live, load(cover.screened, at, LANES), start)
-        store(bench.ids, 0, ids)
-        pack(rows, bench.ids, frame, bench.tile)
-        norms = squared_norms(bench.tile, d)
-        score_tile(bench.tile, d, norms, candidates, candidates.everyone, count, bench.scores)
+        norms = load_tile(rows, ids, frame, bench)
+        score_rows(rows, frame, norms, candidates, candidates.everyone, count, bench)
         radius = sqrt(to_float32(gather(cover.errors, ids) * frame.scale[0] * frame.scale[0]))
         limit = where(live, highest_score(radius, tolerance(candidates.slack, norms)), -np.inf)
         weight = full(np.float32(1), LANES, 1)
@@ -118,7 +115,7 @@ def _screen(
 def _measure(
     rows: Rows,
     weights: Doubles,
-    candidates: Doubles,
+    candidates: Exact,
     c: int,
     cover: Cover,
     marks: Array,
@@ -142,8 +139,7 @@ def _measure(
     for top in range(0, marked, TERMS):
         count = minimum(marked - top, TERMS)
         for at in range(top, top + count, PAIRS):
-            for ahead in range(at + _LOOKAHEAD, minimum(at + _LOOKAHEAD + PAIRS, marked)):
-                prefetch_row(rows.values, taken[ahead])
+            request_rows(rows, taken, at + _LOOKAHEAD, minimum(at + _LOOKAHEAD + PAIRS, marked))
             ids = gather(taken, minimum(iota(PAIRS) + at, marked - 1))
             distances = squared_distances(rows, ids, candidates, full(np.uint32(c), PAIRS, 1))
             savings = where(
@@ -167,23 +163,24 @@ def _hand_over(cover: Cover, taken: Indices, errors: Doubles, owner: int) -> Non
 class Coverage:
     """The state of a seeding that began with row `first`."""
 
-    def __init__(self, points: Points, frame: Frame, first: int) -> None:
-        self.points, self.frame, self.chosen = points, frame, [first]
+    def __init__(self, space: Space, first: int) -> None:
+        points = self.points = space.points
+        self.frame, self.chosen = space.frame, [first]
         size = round_up(points.n, BLOCK)
         owners = np.zeros(size, np.uint32)
-        errors = row_errors(points.rows, points.as_centers(np.array([first])), owners, size)
+        errors = row_errors(points, points.as_centers(np.array([first])), owners, size)
         self._cover = Cover(errors, owners, np.empty(size, np.uint32))
-        self._benches = PerWorker(lambda: new_bench(MOST_CANDIDATES, len(frame.scale)))
+        self._benches = PerWorker(lambda: new_bench(points, MOST_CANDIDATES))
         self.errors = errors  # padded with zeros to whole blocks
 
     def screen(self, rows: Array) -> list[float]:
         """Make `rows` the candidates. Return an upper bound on the gain of each."""
         points, count = self.points, len(rows)
-        self._candidates = points.as_centers(rows)
-        candidates = centers_at(self._candidates, points.d, self.frame, by_products=True)
+        candidates = centers_at(points, points.as_centers(rows), self.frame, by_products=True)
+        self._candidates = candidates.exact
         safe = np.zeros(len(self.chosen) + PAIRS)
         if len(self.chosen) * _ROWS_PER_CENTER_TO_PRUNE < points.n:
-            _fill_safe_errors(points.rows, np.array(self.chosen, np.uint32), self._candidates, safe)
+            _fill_safe_errors(points.rows, np.array(self.chosen, np.uint32), candidates, safe)
         marks = self._marks = np.zeros((count, len(self.errors) // LANES), _MARK)
         heaviest = points.weight_extent.highest
 
@@ -207,7 +204,7 @@ class Coverage:
             bounds: Doubles = gains.sum(axis=1, dtype=np.float64) + (stop - start) * 2.0**-126
             return bounds * float(rounding)
 
-        parts = spread(task, points.n, points.n * scoring_cost(count, points.d), step=LANES)
+        parts = spread(task, points.n, points.n * scoring_cost(points, count), step=LANES)
         unit = heaviest / float(self.frame.scale[0]) ** 2
         return [gain * unit for gain in np.sum(parts, axis=0).tolist()]
 
@@ -235,7 +232,9 @@ class Coverage:
             sums.append(partial_sums(ledger, end))
             return taken[:kept], errors[:kept]
 
-        parts = spread(task, len(marked), points.n / len(self.chosen) * (25 + points.d))
+        parts = spread(
+            task, len(marked), points.n / len(self.chosen) * (20 + 2 * pair_cost(points))
+        )
         return Capture(exact_total(sums), parts)
 
     def add(self, row: int, capture: Capture) -> None:

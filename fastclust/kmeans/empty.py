@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
+from fastclust.geometry.metric import resolution
 from fastclust.kmeans.history import Repair
 from fastclust.kmeans.partition import Partition
 from fastclust.runtime.arrays import Array, Doubles
@@ -24,15 +25,15 @@ def _shortlists(points: Points, priority: Doubles, size: int) -> Iterator[Array]
 
 def _donors(partition: Partition, priority: Doubles, wanted: int) -> Iterator[int]:
     """Distinct rows by falling priority, from clusters that can spare them at that moment."""
-    X, given = partition.points.X, set[bytes]()
-    for shortlist in _shortlists(partition.points, priority, 4 * wanted):
+    points, given = partition.points, set[bytes]()
+    for shortlist in _shortlists(points, priority, 4 * wanted):
         rows = shortlist
         while len(rows := rows[partition.counts[partition.labels[rows]] > 1]):
-            row = rows[0]
-            if (values := (X[row] + 0.0).tobytes()) not in given:  # Adding 0 turns -0.0 into 0.0.
+            values = (points.as_centers(rows[:1]) + 0.0).tobytes()  # Adding 0 turns -0.0 into 0.0.
+            if values not in given:
                 given.add(values)
-                yield int(row)
-            rows = rows[(X[rows] != X[row]).any(axis=1)]
+                yield int(rows[0])
+            rows = rows[points.differ(rows, rows[0])]
 
 
 def repair_empty_clusters(
@@ -52,6 +53,7 @@ def repair_empty_clusters(
         )
     partition.unmerge()
     points, priority = partition.points, partition.errors()
+    priority[priority <= resolution(points)] = 0
     if policy == "random":
         weights = points.weights / points.weight_extent.highest if points.weighted else 1.0
         waits = rng().exponential(size=points.n)[points.row_numbers(np.arange(points.n))]

@@ -7,17 +7,18 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fastclust.geometry.labeling import new_labeling
+from fastclust.geometry.metric import as_points
 from fastclust.geometry.space import Space
 from fastclust.kmeans.codebook import Codebook
 from fastclust.kmeans.means import move_to_means
-from fastclust.kmeans.restarts import Callback, fit_points
+from fastclust.kmeans.restarts import fit_kmeans
 from fastclust.kmeans.result import Result
+from fastclust.kmeans.runs import Callback
 from fastclust.kmeans.seeding import default_trials, plusplus_rows
 from fastclust.kmeans.starts import Init, as_cluster_count, generator
 from fastclust.kmeans.sums import new_sums, tally
 from fastclust.runtime.arrays import Array, Doubles
 from fastclust.sources.checks import RandomState, as_count, as_labels, as_seed
-from fastclust.sources.points import Points
 
 
 class ConvergenceWarning(UserWarning):
@@ -49,7 +50,9 @@ def fit(
     max_iter: int = 300,
     tol: float | str = "auto",
     algorithm: str = "auto",
+    refine: bool | str = "auto",
     on_empty: str = "farthest",
+    metric: str = "euclidean",
     random_state: RandomState = None,
     trace: bool = False,
     verbose: bool = False,
@@ -59,12 +62,14 @@ def fit(
 
     Parameters
     ----------
-    X : array-like of shape (n, d)
+    X : array-like or sparse matrix of shape (n, d)
     k : int
     sample_weight : array-like of shape (n,), optional
         A row of weight 0 gets a label and changes nothing else.
-    init, n_init, max_iter, tol, algorithm, on_empty, random_state, trace, verbose, callback
+    init, n_init, max_iter, tol, algorithm, refine, on_empty, metric
         As for `fastclust.KMeans`.
+    random_state, trace, verbose, callback
+        Likewise.
 
     Examples
     --------
@@ -72,15 +77,18 @@ def fit(
     >>> result.centers.ravel().tolist(), result.inertia
     ([2.0, 9.0], 4.0)
     """
-    result = fit_points(
-        Points(X, sample_weight),
+    result = fit_kmeans(
+        X,
         k,
+        sample_weight,
         init=init,
         n_init=n_init,
         max_iter=max_iter,
         tol=tol,
         algorithm=algorithm,
+        refine=refine,
         on_empty=on_empty,
+        metric=metric,
         random_state=random_state,
         trace=trace,
         verbose=verbose,
@@ -97,6 +105,7 @@ def plusplus(
     *,
     sample_weight: ArrayLike | None = None,
     n_trials: int | None = None,
+    metric: str = "euclidean",
     random_state: RandomState = None,
 ) -> Seeds:
     """Choose `k` rows by k-means++. Returns the centres (k, d) and their row indices (k,).
@@ -104,26 +113,33 @@ def plusplus(
     Each step draws `n_trials` rows and keeps the best: 2 + ln k by default, and 1 in the plain
     form. With the same seed, these are the centres that `fit` starts from.
     """
-    points = Points(X, sample_weight)
+    points = as_points(X, sample_weight, metric)
     k = as_cluster_count(k, points)
     trials = default_trials(k) if n_trials is None else as_count(n_trials, "n_trials")
     rows = plusplus_rows(Space(points), k, trials, generator(as_seed(random_state), 0))
-    return Seeds(points.X[rows].astype(points.dtype), rows)
+    return Seeds(points.as_centers(rows)[:, : points.d].astype(points.dtype), rows)
 
 
-def assign(X: ArrayLike, centers: ArrayLike) -> Assignment:
+def assign(X: ArrayLike, centers: ArrayLike, *, metric: str = "euclidean") -> Assignment:
     """Each row's nearest centre (n,) and its squared distance (n,). The first wins a tie.
+
+    With `metric="cosine"` the second array holds cosine distances.
 
     >>> assign([[0], [2], [3]], [[0], [4]]).labels.tolist()
     [0, 0, 1]
     """
-    codebook = Codebook(X, centers)
+    codebook = Codebook(as_points(X, None, metric, lazy=True), centers)
     labels = codebook.labels()
     return Assignment(labels.view(np.int32), codebook.errors(labels))
 
 
 def update(
-    X: ArrayLike, labels: ArrayLike, k: int, *, sample_weight: ArrayLike | None = None
+    X: ArrayLike,
+    labels: ArrayLike,
+    k: int,
+    *,
+    sample_weight: ArrayLike | None = None,
+    metric: str = "euclidean",
 ) -> Means:
     """Each cluster's correctly rounded mean (k, d) and its number of rows (k,).
 
@@ -132,13 +148,13 @@ def update(
     >>> update([[0], [2], [3]], [0, 0, 1], 2).centers.tolist()
     [[1.0], [3.0]]
     """
-    points, k = Points(X, sample_weight), as_count(k, "k")
+    points, k = as_points(X, sample_weight, metric), as_count(k, "k")
     points.require_summable(points.extent.magnitude)
     labeling, sums = new_labeling(points.n), new_sums(points, k)
     labeling.labels[: points.n] = as_labels(labels, points.n, k)
     means = np.zeros((k, points.width))
     tally(points, means, labeling, sums)
-    move_to_means(sums, means, points.d, points.dtype)
+    move_to_means(sums, means, points.dtype, on_sphere=points.on_sphere)
     centers = means[:, : points.d].astype(points.dtype)
     centers[sums.counts == 0] = np.nan
     return Means(centers, sums.counts)

@@ -21,6 +21,15 @@ class Repair:
     policy_version: int
 
 
+@dataclass(frozen=True)
+class Refinement:
+    """A round of splits and merges that lowered the inertia."""
+
+    moved: tuple[int, ...]  # labels whose clusters were merged away, and founded anew by a split
+    n_iter: int  # of the Lloyd run that followed
+    inertia: float  # after that run
+
+
 @dataclass(frozen=True, eq=False)
 class History:
     """What happened in each step of a run.

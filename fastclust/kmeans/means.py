@@ -2,6 +2,7 @@
 
 import math
 from fractions import Fraction
+from functools import partial
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from fastclust.runtime.jit import inline, kernel
 from fastclust.runtime.pool import spread
 from fastclust.runtime.simd import (
     Vector,
+    bits,
     fma,
     full,
     load,
@@ -24,6 +26,7 @@ from fastclust.runtime.simd import (
 from fastclust.sources.rows import COLUMNS
 
 _TWO_ULPS = 2.0**-51
+_NO_LENGTH = 1e-280  # squared
 _NEAR_UNDERFLOW = 2.0**-900  # Below it, the remainder of a division may not be a float64.
 
 
@@ -72,13 +75,25 @@ def _round(high: Vector, low: Vector, error: Vector, single: bool) -> Vector:
     return where(least == most, least, np.nan)
 
 
+@inline
+def project(mean: Doubles, center: Doubles, single: bool, direction: Doubles) -> None:
+    """Fill `direction` with `mean` at length 1, or with `center` if `mean` has no length."""
+    square = 0.0
+    for column in range(mean.shape[0]):
+        square += mean[column] * mean[column]
+    for column in range(0, mean.shape[0], COLUMNS):
+        unit = load(mean, column, COLUMNS) / math.sqrt(square)
+        unit = to_float64(to_float32(unit)) if single else unit
+        store(direction, column, unit if square > _NO_LENGTH else load(center, column, COLUMNS))
+
+
 @kernel
 def _move_to_means(
     sums: Sums,
-    d: int,
     single: bool,
+    on_sphere: bool,
     centers: Doubles,
-    means: Doubles,
+    scratch: Doubles,
     known: bool,
     changes: Doubles,
     start: int,
@@ -87,34 +102,41 @@ def _move_to_means(
     """Move stale centres, and fill `changes` with the shift and gain of each.
 
     Stops at the first cluster whose rounding is in doubt and returns it, with NaN at the doubts
-    in `means`. With `known`, `means` holds the first cluster's. A move by s that ends e short
-    of the true mean lowers a cluster's inertia by its weight times s * (s + 2e).
+    in `scratch[0]`. With `known`, that holds the first cluster's mean. A move by s that ends e
+    short of the true mean lowers a cluster's inertia by its weight times s * (s + 2e).
     """
+    means, remainders, targets = scratch[0], scratch[1], scratch[2 * on_sphere]
     for j in range(start, stop):
         if not (sums.stale[j] and sums.counts[j]):
             continue
         weight = _collapse(sums.weights.slices, j, 0)
         if sums.weights.grid.shape[0] == 0:
             weight = (weight[0] + sums.counts[j], weight[1], weight[2])
-        mass = weight[0] / sums.lift
-        shift = gain = full(0.0, COLUMNS, 1)
-        for column in range(0, d, COLUMNS):
+        doubts = 0
+        for column in range(0, centers.shape[1], COLUMNS):
             high, low, error = _divide(_collapse(sums.rows.slices, j, column), weight)
             mean = (
                 load(means, column, COLUMNS)
                 if known and j == start
-                else _round(high, low, error, single)
+                else _round(high, low, error, single and not on_sphere)
             )
-            step = mean - load(centers, (j, column), COLUMNS)
             store(means, column, mean)
-            shift += step * step
-            gain += mass * step * (step + 2 * ((high - mean) + low))
-        changes[0, j], changes[1, j] = sum_lanes(shift), sum_lanes(gain)
-        if changes[0, j] != changes[0, j]:
+            store(remainders, column, (high - mean) + low)
+            doubts |= bits(mean != mean)
+        if doubts:
             return j
-        for column in range(0, d, COLUMNS):
-            store(centers, (j, column), load(means, column, COLUMNS))
-        sums.stale[j] = False
+        if on_sphere:
+            project(means, centers[j], single, targets)
+        mass = weight[0] / sums.lift
+        shift = gain = full(0.0, COLUMNS, 1)
+        for column in range(0, centers.shape[1], COLUMNS):
+            target = load(targets, column, COLUMNS)
+            step = target - load(centers, (j, column), COLUMNS)
+            short = (load(means, column, COLUMNS) - target) + load(remainders, column, COLUMNS)
+            store(centers, (j, column), target)
+            shift += step * step
+            gain += mass * step * (step + 2 * short)
+        changes[0, j], changes[1, j], sums.stale[j] = sum_lanes(shift), sum_lanes(gain), False
     return stop
 
 
@@ -130,17 +152,21 @@ def _exact_mean(sums: Sums, j: int, column: int, single: bool) -> float:
     return float(np.float32(nearest))
 
 
-def move_to_means(sums: Sums, centers: Doubles, d: int, dtype: np.dtype) -> tuple[float, float]:
-    """Move `centers` in place; an empty cluster's stays. Return the shift and inertia's fall."""
+def move_to_means(
+    sums: Sums, centers: Doubles, dtype: np.dtype, *, on_sphere: bool = False
+) -> tuple[float, float]:
+    """Move `centers` in place; an empty cluster's stays. Return the shift and inertia's fall.
+
+    On the sphere, a centre is the direction of the float64 mean.
+    """
     single, changes = dtype.itemsize == 4, np.zeros((2, len(centers)))
 
     def task(start: int, stop: int, _: int) -> None:
-        means, known = np.empty(centers.shape[1]), False
-        while (
-            start := _move_to_means(sums, d, single, centers, means, known, changes, start, stop)
-        ) < stop:
-            for column in np.flatnonzero(np.isnan(means)).tolist():
-                means[column] = _exact_mean(sums, start, column, single)
+        scratch, known = np.empty((3, centers.shape[1])), False
+        move = partial(_move_to_means, sums, single, on_sphere, centers, scratch)
+        while (start := move(known, changes, start, stop)) < stop:
+            for column in np.flatnonzero(np.isnan(scratch[0])).tolist():
+                scratch[0, column] = _exact_mean(sums, start, column, single and not on_sphere)
             known = True
 
     spread(task, len(centers), 6 * centers.size)

@@ -4,6 +4,7 @@ import numpy as np
 
 from fastclust.geometry.distance import inertia_of, row_errors
 from fastclust.geometry.labeling import NO_ROWS, Labeling
+from fastclust.geometry.metric import error_unit
 from fastclust.geometry.space import Space
 from fastclust.kmeans.assigner import Assigner
 from fastclust.kmeans.means import move_to_means
@@ -21,7 +22,8 @@ class Partition:
 
     def __init__(self, space: Space, centers: Doubles, algorithm: str) -> None:
         self.centers, self._space, self._algorithm = centers, space, algorithm
-        self.inertia = self._peak = np.inf
+        self._squares = self._peak = np.inf  # the weighted sum of squared distances
+        self._has_jumped = False
         self._lent: dict[int, int] = {}  # row: the label that the assigner gave it
         self._work_in(space if algorithm == "lloyd" else space.for_centers(len(centers)))
 
@@ -41,6 +43,10 @@ class Partition:
         return self.assigner.distance_share * self.points.n / self._space.points.n
 
     @property
+    def inertia(self) -> float:
+        return self._squares * error_unit(self.points)
+
+    @property
     def labels(self) -> Indices:
         return self.assigner.labels[: self.points.n]
 
@@ -52,17 +58,21 @@ class Partition:
     def assign(self) -> int:
         """Give each row to its nearest centre. Return how many rows moved."""
         labels = self.assigner.labels
-        if self.inertia == np.inf:
-            self.inertia = self._peak = self._assign_all()
+        if self._squares == np.inf:
+            self._squares = self._peak = self._assign_all()
             return self._space.points.n_present
         lent, self._lent = self._lent, {}
         borrowers = {row: int(labels[row]) for row in lent}
         change = self._relabel(lent)  # The assigner's bounds hold for its own labels only.
-        self._peak = max(self._peak, self.inertia + change)
+        self._peak = max(self._peak, self._squares + change)
         log = self.assigner.assign(self.centers)
         moved = self.points.count_present(log.moved)
         if len(log.moved):
             change += tally(self.points, self.centers, log, self._sums)
+        if self._has_jumped:
+            self._has_jumped = False
+            self.measure()
+            return self._space.points.n_present
         self._change_inertia(change)
         for row, label in borrowers.items():
             moved += int(labels[row] != label) - int(labels[row] != lent[row])
@@ -70,9 +80,14 @@ class Partition:
 
     def update(self) -> float:
         """Move each centre to its cluster's mean. Return the summed squared movement."""
-        shift, gain = move_to_means(self._sums, self.centers, self.points.d, self.points.dtype)
+        dtype, on_sphere = self.points.dtype, self.points.on_sphere
+        shift, gain = move_to_means(self._sums, self.centers, dtype, on_sphere=on_sphere)
         self._change_inertia(-gain)
         return shift
+
+    def jump(self, centers: Doubles) -> None:
+        """Begin another run from `centers`, keeping the labels, their bounds and the sums."""
+        self.centers[:], self._sums.stale[:], self._has_jumped = centers, True, True
 
     def unmerge(self) -> None:
         """Go on with every row by itself, so that one copy of a row can be donated."""
@@ -82,17 +97,17 @@ class Partition:
 
     def errors(self) -> Doubles:
         """Each row's squared distance to its centre."""
-        return row_errors(self.points.rows, self.centers, self.labels)
+        return row_errors(self.points, self.centers, self.labels)
 
     def donate(self, row: int, label: int) -> None:
         """Make `row` the centre and only member of the empty cluster `label`."""
-        self.centers[label, : self.points.d] = self.points.X[row]
+        self.centers[label] = self.points.as_centers(np.array([row])).astype(self.points.dtype)
         self._lent[row] = int(self.labels[row])
         self._change_inertia(self._relabel({row: label}))
 
     def measure(self) -> float:
         """Compute the inertia from the rows, as it is defined."""
-        self.inertia = self._peak = inertia_of(self.points, self.centers, self.assigner.labels)
+        self._squares = self._peak = inertia_of(self.points, self.centers, self.assigner.labels)
         return self.inertia
 
     def _relabel(self, new_labels: dict[int, int]) -> float:
@@ -104,9 +119,9 @@ class Partition:
         return tally(self.points, self.centers, log, self._sums)
 
     def _change_inertia(self, change: float) -> None:
-        self.inertia += change
+        self._squares += change
         if (
-            self.inertia < self._peak * _LARGEST_FALL
-            or self._space.points.X.size <= _CHEAP_TO_RECOMPUTE
+            self._squares < self._peak * _LARGEST_FALL
+            or self._space.points.n * self.points.d <= _CHEAP_TO_RECOMPUTE
         ):
             self.measure()

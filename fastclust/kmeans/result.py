@@ -4,14 +4,25 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from fastclust.kmeans.history import History
+from fastclust.kmeans.history import History, Refinement
 from fastclust.kmeans.lloyd import StopReason
 from fastclust.runtime.arrays import Array, Doubles
 
 
+def too_few_clusters(counts: Array) -> str | None:
+    """The warning for clusters that stay empty after repair."""
+    found = np.count_nonzero(counts)
+    if found == len(counts):
+        return None
+    return (
+        f"Number of distinct clusters ({found}) found smaller than n_clusters ({len(counts)}): "
+        f"X has only {found} distinct rows, and the rest are duplicates. Ask for fewer clusters."
+    )
+
+
 @dataclass(frozen=True, eq=False)
 class Result:
-    """The best run of a fit.
+    """The best run of a fit, after any refinement.
 
     Attributes
     ----------
@@ -22,10 +33,12 @@ class Result:
     counts : ndarray of shape (k,)
         Rows of positive weight in each cluster.
     inertia : float
-        The weighted sum of squared distances to those centres.
+        The weighted sum of squared distances to those centres, or of cosine distances.
     n_iter : int
+        Of the last Lloyd run that was kept, which `stop_reason` describes too.
     stop_reason : {"no_change", "tolerance", "max_iter", "callback"}
     history : History
+        The Lloyd run from the start that won.
     run_inertias : ndarray
         The result of each start.
     seed : int
@@ -34,6 +47,8 @@ class Result:
         The filter that assigned the rows at the end.
     distance_share : float
         The share of the n * k distances of each assignment that were computed.
+    refinements : tuple of Refinement
+        The rounds of splits and merges that were kept. The last one's inertia is the result's.
     """
 
     centers: Array = field(repr=False)
@@ -47,6 +62,7 @@ class Result:
     seed: int
     algorithm: str
     distance_share: float
+    refinements: tuple[Refinement, ...] = ()
 
     @property
     def converged(self) -> bool:
@@ -57,11 +73,4 @@ class Result:
         """Why the caller did not get k converged clusters, unless they stopped the fit."""
         if self.stop_reason == "max_iter":
             return f"k-means did not converge in {self.n_iter} iterations. Raise max_iter or tol."
-        found = np.count_nonzero(self.counts)
-        if self.converged and found < len(self.counts):
-            return (
-                f"Number of distinct clusters ({found}) found smaller than n_clusters "
-                f"({len(self.counts)}): X has only {found} distinct rows, and the rest are "
-                "duplicates. Ask for fewer clusters."
-            )
-        return None
+        return too_few_clusters(self.counts) if self.converged else None

@@ -77,7 +77,7 @@ def _best_of(
 
 def _choose(space: Space, k: int, trials: int, rng: np.random.Generator, advance: Advance) -> Array:
     points = space.points
-    coverage = Coverage(points, space.frame, int(random_rows(points, 1, rng)[0]))
+    coverage = Coverage(space, int(random_rows(points, 1, rng)[0]))
     batch: deque[_Candidate] = deque()
     advance()
     for chosen in range(1, k):

@@ -1,10 +1,12 @@
 """The centres that each run starts from."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from fastclust.geometry.metric import as_directions
 from fastclust.geometry.space import Space
 from fastclust.kmeans.seeding import default_trials, plusplus_rows, random_rows
 from fastclust.runtime.arrays import Doubles, read_only
@@ -12,10 +14,10 @@ from fastclust.runtime.progress import progress_bar
 from fastclust.sources.checks import as_choice, as_count
 from fastclust.sources.points import Points
 from fastclust.sources.rows import padded
+from fastclust.sources.sparse import center_points
 
 Init = str | ArrayLike | Callable[..., ArrayLike]
 _METHODS = ("k-means++", "k-means++-plain", "random")
-_RUNS_FROM_WEAK_STARTS = 10
 
 
 def as_cluster_count(k: object, points: Points) -> int:
@@ -29,14 +31,23 @@ def as_cluster_count(k: object, points: Points) -> int:
     return k
 
 
-def _as_start(values: ArrayLike, points: Points, k: int) -> tuple[Doubles, float]:
+def as_kept(centers: Doubles, points: Points) -> Doubles:
+    """Padded centres as a run on these rows keeps them: on their sphere, and in their dtype."""
+    if points.on_sphere:
+        centers = as_directions(centers, "init")
+    return centers.astype(points.dtype, copy=False).astype(np.float64, copy=False)
+
+
+def _as_start(values: Any, points: Points, k: int) -> tuple[Doubles, float]:
     """Checked centres, rounded to their dtype and padded; and their largest coordinate."""
-    start = Points(values, name="init")
+    start = center_points(values, "init")
     if start.X.shape != (k, points.d):
         raise ValueError(
             f"init has shape {start.X.shape}, which does not match the number of clusters, {k}, "
             f"and the number of features, {points.d}."
         )
+    if points.on_sphere:
+        return as_kept(padded(start.X), points), 0.0
     if start.extent.magnitude > float(np.finfo(points.dtype).max):
         raise ValueError(f"init has values too large for {points.dtype}. Convert X to float64.")
     return padded(start.X.astype(points.dtype, copy=False)), start.extent.magnitude
@@ -48,17 +59,29 @@ def generator(seed: int, run: int, stream: int = 0) -> np.random.Generator:
 
 
 class Starts:
-    """`count` starts for k clusters, and a space that holds them all."""
+    """`count` starts for k clusters, and a space that holds them all.
 
-    def __init__(self, points: Points, k: int, init: Init, n_init: int | str, seed: int) -> None:
-        self._k, self._seed = k, seed
+    `weak_runs` is what "auto" means for starts that are not spread out.
+    """
+
+    def __init__(
+        self,
+        points: Points,
+        k: int,
+        init: Init,
+        n_init: int | str,
+        seed: int,
+        *,
+        weak_runs: int = 10,
+    ) -> None:
+        self.k, self._seed = k, seed
         self._method = as_choice(init, "init", _METHODS) if isinstance(init, str) else None
         if isinstance(n_init, str) and n_init == "auto":
-            n_init = _RUNS_FROM_WEAK_STARTS if self._method == "random" or callable(init) else 1
+            n_init = weak_runs if self._method == "random" or callable(init) else 1
         self.count = as_count(n_init, "n_init")
         given = []
         if callable(init):
-            X = read_only(points.X)
+            X = points.X if points.is_sparse else read_only(points.X)
             for run in range(self.count):
                 given.append(
                     init(
@@ -68,14 +91,16 @@ class Starts:
         elif self._method is None:
             given, self.count = [init], 1
         self._given = [_as_start(each, points, k) for each in given]
+        self.are_given = self._method is None
         self.space = Space(points, max((reach for _, reach in self._given), default=0.0))
 
     def centers(self, run: int, *, verbose: bool = False) -> Doubles:
         if self._given:
             return self._given[run][0]
-        points, k, rng = self.space.points, self._k, generator(self._seed, run)
+        points, k, rng = self.space.points, self.k, generator(self._seed, run)
         if self._method == "random":
-            return points.as_centers(random_rows(points, k, rng))
+            return as_kept(points.as_centers(random_rows(points, k, rng)), points)
         trials = default_trials(k) if self._method == "k-means++" else 1
         with progress_bar("k-means++", k, shown=verbose) as advance:
-            return points.as_centers(plusplus_rows(self.space, k, trials, rng, advance))
+            rows = plusplus_rows(self.space, k, trials, rng, advance)
+        return as_kept(points.as_centers(rows), points)

@@ -30,13 +30,13 @@ def _total_scatter(points: Points) -> float:
     together, sums = new_labeling(points.n), new_sums(points, 1)
     mean = points.as_centers(np.zeros(1, int))
     tally(points, mean, together, sums)
-    move_to_means(sums, mean, points.d, np.dtype(np.float64))
+    move_to_means(sums, mean, np.dtype(np.float64))
     return inertia_of(points, mean, together.labels)
 
 
 def stop_rule(points: Points, max_iter: int, tol: float | None) -> StopRule:
     """`tol` scales the columns' mean variance. None goes by the variance within clusters."""
-    cells = points.d * (float(points.weights.sum()) if points.weighted else points.n)
+    cells = points.d * points.total_weight
     if tol is None:
         return StopRule(max_iter, 0.0, AUTO_TOLERANCE / cells)
     return StopRule(max_iter, tol and tol * (_total_scatter(points) / cells), 0.0)

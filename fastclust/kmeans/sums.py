@@ -11,16 +11,18 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fastclust.geometry.distance import Exact, exact_centers, pair_cost
 from fastclust.geometry.labeling import Labeling
+from fastclust.geometry.supports import Supported, measure
 from fastclust.runtime.arrays import Array, Doubles, aligned_zeros
 from fastclust.runtime.exact import TERMS, condense, exact_total, new_ledger, partial_sums
-from fastclust.runtime.jit import inline, kernel
+from fastclust.runtime.jit import generic, inline, kernel, variant
 from fastclust.runtime.pool import spread
-from fastclust.runtime.simd import Vector, fma, full, load, minimum, prefetch_row, store, sum_lanes
+from fastclust.runtime.simd import Vector, accumulate, fma, full, load, minimum, sum_lanes
 from fastclust.sources.checks import require_memory
 from fastclust.sources.extent import Extent
 from fastclust.sources.points import Points
-from fastclust.sources.rows import COLUMNS, Rows, read_padded
+from fastclust.sources.rows import COLUMNS, Rows, SparseRows, entries, read_padded, request_rows
 
 _LOOKAHEAD = 8  # Moved rows lie anywhere, so they are requested this far ahead.
 _LIFTED_EXPONENT = 900
@@ -81,17 +83,27 @@ def _deposit(table: Table, joined: int, left: int, column: int, value: Vector) -
     slices, s, last = table.slices, 0, table.grid.shape[0] - 1
     while True:
         piece = value if s == last else (value + table.grid[s]) - table.grid[s]
-        store(slices, (joined, s, column), load(slices, (joined, s, column), COLUMNS) + piece)
+        accumulate(slices, (joined, s, column), piece)
         if left >= 0:
-            store(slices, (left, s, column), load(slices, (left, s, column), COLUMNS) - piece)
+            accumulate(slices, (left, s, column), -piece)
         if s == last:
             return
         value, s = value - piece, s + 1
 
 
 @inline
+def _deposit_weighted(
+    table: Table, joined: int, left: int, column: int, x: Vector, weight: float
+) -> None:
+    if weight != 1:
+        _deposit(table, joined, left, column, fma(x, weight, -(x * weight)))
+        x *= weight
+    _deposit(table, joined, left, column, x)
+
+
+@generic
 def _move_row(
-    rows: Rows, i: np.uint32, weight: float, joined: int, left: int, centers: Doubles, sums: Sums
+    rows: Rows, i: np.uint32, weight: float, joined: int, left: int, centers: Exact, sums: Sums
 ) -> float:
     """Return the change in the row's squared distance, summed alike on every CPU."""
     d, change, lifted = rows.values.shape[1], full(0.0, COLUMNS, 1), weight * sums.lift
@@ -102,11 +114,19 @@ def _move_row(
         if left >= 0:
             difference = x - load(centers, (left, column), COLUMNS)
             change -= difference * difference
-        if lifted != 1:
-            _deposit(sums.rows, joined, left, column, fma(x, lifted, -(x * lifted)))
-            x *= lifted
-        _deposit(sums.rows, joined, left, column, x)
+        _deposit_weighted(sums.rows, joined, left, column, x, lifted)
     return float(sum_lanes(change))
+
+
+@variant(_move_row, SparseRows)
+def _move_sparse_row(
+    rows: SparseRows, i: int, weight: float, joined: int, left: int, centers: Supported, sums: Sums
+) -> float:
+    start, stop, scale = entries(rows, i)
+    for at in range(start, stop):
+        x = full(rows.values[at] * scale, 1, 1)
+        _deposit_weighted(sums.rows, joined, left, rows.columns[at], x, weight * sums.lift)
+    return measure(rows, i, centers, joined) - (measure(rows, i, centers, left) if left >= 0 else 0)
 
 
 @kernel
@@ -114,7 +134,7 @@ def _tally(
     rows: Rows,
     weights: Doubles,
     merged: bool,
-    centers: Doubles,
+    centers: Exact,
     labeling: Labeling,
     sums: Sums,
     ledger: Doubles,
@@ -130,7 +150,8 @@ def _tally(
             left = -1
             if labeling.moved.shape[0]:
                 i, left = labeling.moved[at], labeling.former[at]
-                prefetch_row(rows.values, labeling.moved[minimum(at + _LOOKAHEAD, stop - 1)])
+                ahead = top + term + _LOOKAHEAD
+                request_rows(rows, labeling.moved, ahead, minimum(ahead + 1, stop))
             weight, joined = weights[i] if weights.shape[0] else 1.0, labeling.labels[i]
             if weight == 0:
                 ledger[term] = 0
@@ -150,16 +171,16 @@ def _tally(
     return end
 
 
-def tally(points: Points, centers: Doubles, labeling: Labeling, sums: Sums) -> float:
+def tally(points: Points, positions: Doubles, labeling: Labeling, sums: Sums) -> float:
     """Bring `sums` up to date with the log, or add every row if there is no log.
 
     Returns the change in inertia: the exact sum of the rows' changes, rounded once.
     """
     size = len(labeling.moved) or points.n
     k, slices, width = sums.rows.slices.shape
-    cost = size * (8 + width * (1 + slices) / 2) * (2 if len(labeling.moved) else 1)
+    cost = size * pair_cost(points) * (1 + slices) * (2 if len(labeling.moved) else 1)
     spares: dict[int, Sums] = {}
-    merged = points.repeats is not None
+    merged, centers = points.repeats is not None, exact_centers(points, positions)
 
     def task(start: int, stop: int, worker: int) -> list[float]:
         if worker and worker not in spares:

@@ -10,6 +10,7 @@ import numba
 from numba._dispatcher import compute_fingerprint
 from numba.core import config
 from numba.core.types import unliteral
+from numba.extending import overload
 
 from fastclust.runtime.cache import KernelCache
 
@@ -75,3 +76,19 @@ def kernel(function: Function) -> Function:
 def inline(function: Function) -> Function:
     """Make `function` a part of each kernel that calls it. Python cannot call it."""
     return cast(Function, _dispatcher(function, forceinline=True, no_cpython_wrapper=True))
+
+
+def generic(function: Function) -> Function:
+    """An `inline` function that `variant` can replace for some kind of first argument."""
+    variants = vars(function)["variants"] = {}
+
+    @overload(function, jit_options=_OPTIONS | {"forceinline": True}, strict=False)
+    def choose(*kinds: Any) -> Any:
+        return variants.get(getattr(kinds[0], "instance_class", None), function)
+
+    return function
+
+
+def variant(function: Callable[..., Any], kind: type) -> Callable[[Any], Any]:
+    """Stand in for the `generic` function when its first argument is the named tuple `kind`."""
+    return lambda replacement: vars(function)["variants"].setdefault(kind, replacement)

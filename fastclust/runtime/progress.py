@@ -11,7 +11,7 @@ def silent(steps: int = 1, **figures: float) -> None:
 
 
 @contextmanager
-def progress_bar(title: str, total: int, *, shown: bool) -> Iterator[Advance]:
+def progress_bar(title: str, total: int | None, *, shown: bool) -> Iterator[Advance]:
     """Yield `advance(steps=1, **figures)`, which moves a bar on standard error."""
     if not shown:
         yield silent

@@ -4,19 +4,25 @@ import math
 import numbers
 import os
 from collections.abc import Collection
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from fastclust.runtime.arrays import Array, Doubles
 
+Function = TypeVar("Function")
 RandomState = int | np.random.Generator | np.random.RandomState | None
 
 MOST_ROWS = 2**31 - 2**10  # Labels and row numbers are 32 bits wide.
 MOST_COLUMNS = 2**20  # The filters' error bounds hold up to here.
+MOST_SPARSE_COLUMNS = 2**26  # Each centre is dense, and then takes half a gigabyte.
 _READ_IN_PLACE = tuple(map(np.dtype, (np.float64, np.float32, np.uint8, np.float16)))
 _ROWS_SEARCHED_AT_ONCE = 4096
+
+
+def is_sparse(values: object) -> bool:
+    return hasattr(values, "tocsr")
 
 
 def _as_floats(cells: Array, name: str) -> Doubles:
@@ -39,7 +45,7 @@ def _as_floats(cells: Array, name: str) -> Doubles:
 
 
 def _as_real_array(values: ArrayLike, name: str) -> Array:
-    if hasattr(values, "tocsr"):
+    if is_sparse(values):
         raise TypeError(
             f"{name} is a sparse matrix, but dense data is required. Use {name}.toarray()."
         )
@@ -60,20 +66,47 @@ def _as_real_array(values: ArrayLike, name: str) -> Array:
     return array
 
 
-def as_matrix(values: ArrayLike, name: str = "X") -> tuple[Array, np.dtype[Any]]:
-    """A C-contiguous matrix that kernels can read, and the dtype of its centres."""
-    array = _as_real_array(values, name)
-    if array.ndim != 2:
+def _require_shape(shape: tuple[int, ...], name: str, most_columns: int) -> None:
+    if len(shape) != 2:
         raise ValueError(
-            f"{name} must be a 2D array with one row for each point, but has shape {array.shape}. "
+            f"{name} must be a 2D array with one row for each point, but has shape {shape}. "
             f"Reshape your data: .reshape(-1, 1) is one column, and .reshape(1, -1) one row."
         )
     for size, unit, limit in zip(
-        array.shape, ("sample", "feature"), (MOST_ROWS, MOST_COLUMNS), strict=True
+        shape, ("sample", "feature"), (MOST_ROWS, most_columns), strict=True
     ):
         if not 1 <= size <= limit:
             bound = f"a maximum of {limit:,} is allowed" if size else "a minimum of 1 is required"
-            raise ValueError(f"{name} has {size} {unit}(s) (shape={array.shape}) while {bound}.")
+            raise ValueError(f"{name} has {size} {unit}(s) (shape={shape}) while {bound}.")
+
+
+def _center_dtype(dtype: np.dtype[Any]) -> np.dtype[Any]:
+    return np.dtype(np.float32 if dtype.kind == "f" and dtype.itemsize <= 4 else np.float64)
+
+
+def as_compressed(values: Any, name: str = "X") -> tuple[Any, np.dtype[Any]]:
+    """A CSR array of floats with sorted, distinct columns, and the dtype of its centres.
+
+    It shares the caller's memory if it can, and never writes to it.
+    """
+    from scipy.sparse import csr_array
+
+    _require_shape(values.shape, name, MOST_SPARSE_COLUMNS)
+    matrix = csr_array(values)
+    matrix.check_format()
+    dtype = _center_dtype(_as_real_array(matrix.data, name).dtype)
+    if matrix.dtype != dtype or not matrix.has_canonical_format:
+        matrix = matrix.astype(dtype)
+        matrix.sum_duplicates()
+    return matrix, dtype
+
+
+def as_matrix(
+    values: ArrayLike, name: str = "X", most_columns: int = MOST_COLUMNS
+) -> tuple[Array, np.dtype[Any]]:
+    """A C-contiguous matrix that kernels can read, and the dtype of its centres."""
+    array = _as_real_array(values, name)
+    _require_shape(array.shape, name, most_columns)
     dtype = stored = array.dtype.newbyteorder("=")
     if dtype not in _READ_IN_PLACE:
         narrowest = (
@@ -87,7 +120,14 @@ def as_matrix(values: ArrayLike, name: str = "X") -> tuple[Array, np.dtype[Any]]
             "Pass a C-contiguous float or uint8 array, which is read in place.",
         )
         array = np.array(array, stored, order="C")
-    return array, np.dtype(np.float32 if dtype.kind == "f" and dtype.itemsize <= 4 else np.float64)
+    return array, _center_dtype(dtype)
+
+
+def not_finite(name: str, value: float, row: int, column: int) -> ValueError:
+    found = "NaN" if np.isnan(value) else "infinity"
+    return ValueError(
+        f"{name} contains {found} in row {row}, column {column}. Drop or fill such values first."
+    )
 
 
 def require_finite(X: Array, name: str = "X") -> None:
@@ -96,11 +136,7 @@ def require_finite(X: Array, name: str = "X") -> None:
         finite = np.isfinite(X[start : start + _ROWS_SEARCHED_AT_ONCE])
         if not finite.all():
             row, column = divmod(int(finite.argmin()), X.shape[1])
-            found = "NaN" if np.isnan(X[start + row, column]) else "infinity"
-            raise ValueError(
-                f"{name} contains {found} in row {start + row}, column {column}. "
-                "Drop or fill such values first."
-            )
+            raise not_finite(name, X[start + row, column], start + row, column)
 
 
 def as_weights(values: ArrayLike, n: int) -> Doubles:
@@ -144,19 +180,19 @@ def as_labels(values: ArrayLike, n: int, k: int) -> Array:
     return labels
 
 
-def as_count(value: object, name: str) -> int:
-    if isinstance(value, bool) or not isinstance(value, numbers.Integral) or int(value) < 1:
-        raise ValueError(f"{name} must be a whole number of at least 1, not {value!r}.")
+def as_count(value: object, name: str, *, least: int = 1) -> int:
+    if isinstance(value, bool) or not isinstance(value, numbers.Integral) or int(value) < least:
+        raise ValueError(f"{name} must be a whole number of at least {least}, not {value!r}.")
     return int(value)
 
 
-def as_tolerance(value: object) -> float:
+def as_amount(value: object, name: str) -> float:
     if (
         isinstance(value, bool)
         or not isinstance(value, numbers.Real)
         or not 0 <= float(value) < math.inf
     ):
-        raise ValueError(f"tol must be 'auto' or a number of at least 0, not {value!r}.")
+        raise ValueError(f"{name} must be a number of at least 0, not {value!r}.")
     return float(value)
 
 
@@ -164,6 +200,12 @@ def as_choice(value: object, name: str, choices: Collection[str]) -> str:
     if not isinstance(value, str) or value not in choices:
         raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}.")
     return value
+
+
+def as_callback(callback: Function | None) -> Function | None:
+    if callback is not None and not callable(callback):
+        raise TypeError(f"callback must be a function or None, not {callback!r}.")
+    return callback
 
 
 def as_seed(random_state: object) -> int:

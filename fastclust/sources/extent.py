@@ -8,7 +8,7 @@ import numpy as np
 from fastclust.runtime.arrays import Array, round_up
 from fastclust.runtime.jit import kernel
 from fastclust.runtime.pool import spread
-from fastclust.runtime.simd import bits, lane_of, maximum, minimum, reinterpret, where
+from fastclust.runtime.simd import bits, least_lane, maximum, minimum, reinterpret, where
 from fastclust.sources.rows import COLUMNS, Rows, as_rows, read
 
 _RUN = 2 * COLUMNS
@@ -44,16 +44,12 @@ def _scan(runs: Rows, start: int, stop: int) -> tuple[float, float, float]:
         finest = where(x == 0, finest, minimum(finest, last_bit))
         if bits(x != x):
             return np.nan, np.nan, np.nan
-    low, high, fine = np.inf, -np.inf, np.inf
-    for lane in range(_RUN):
-        low, high = minimum(low, lane_of(lowest, lane)), maximum(high, lane_of(highest, lane))
-        fine = minimum(fine, lane_of(finest, lane))
-    return low, high, fine
+    return least_lane(lowest), -least_lane(-highest), least_lane(finest)
 
 
 def measure(values: Array) -> Extent:
     """The extent of a C-contiguous array of a stored dtype."""
-    if values.dtype == np.uint8:
+    if values.dtype == np.uint8 or not values.size:
         return Extent(*_BYTES)
     flat = values.reshape(-1)
     if flat.size < _FEW:

@@ -3,28 +3,22 @@
 import copy
 import math
 import sys
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from fastclust.runtime.arrays import Array, Doubles, Indices, read_only, round_up
-from fastclust.sources.checks import as_matrix, as_weights, require_finite
+from fastclust.sources.checks import MOST_COLUMNS, as_matrix, as_weights, require_finite
 from fastclust.sources.distinct import Distinct, find_distinct
 from fastclust.sources.extent import Extent, measure
 from fastclust.sources.reorder import put_back, taken
-from fastclust.sources.rows import COLUMNS, as_rows, padded
+from fastclust.sources.rows import COLUMNS, Rows, ScaledRows, as_rows, padded
 
-UNWEIGHTED = read_only(np.empty(0))
+NONE = read_only(np.empty(0))  # of weights or scales
+SMALLEST_MAGNITUDE = 1e-140  # Below it, squared differences lose digits to underflow.
 _UNIT_WEIGHTS = Extent(1.0, 1.0, 1.0)
 _HEADROOM = 2**12  # Exact summation needs this much room above its largest term.
-_SMALLEST_MAGNITUDE = 1e-140  # Below it, squared differences lose digits to underflow.
-
-
-def _finite_extent(X: Array, name: str) -> Extent:
-    extent = measure(X)
-    if not extent.is_finite:
-        require_finite(X, name)
-    return extent
 
 
 class Points:
@@ -35,10 +29,13 @@ class Points:
     X, rows : the (n, d) matrix, and the same as kernels read it
     width : d, padded to whole vectors
     weights : one for each row, or empty if there are none
+    scales : for rows on the unit sphere, what each is multiplied by as it is read; else empty
     dtype : the dtype of centres
     order : for a reordered copy, each row's position before
     repeats : for merged rows, whose weights count their copies, where those copies are
     """
+
+    is_sparse = False
 
     def __init__(
         self,
@@ -47,17 +44,42 @@ class Points:
         *,
         name: str = "X",
         lazy: bool = False,
+        most_columns: int = MOST_COLUMNS,
     ) -> None:
-        self.X, self.dtype = as_matrix(X, name)
-        self.n: int = self.X.shape[0]
-        self.d: int = self.X.shape[1]
-        self.rows, self.width = as_rows(self.X), round_up(self.d, COLUMNS)
+        matrix, self.dtype = self._check(X, name, most_columns)
+        self.d: int = matrix.shape[1]
+        self.width, self._name = round_up(self.d, COLUMNS), name
         self.order: Indices | None = None
         self.repeats: Distinct | None = None
-        self.copied_bytes = self.X.nbytes if self.X.flags.owndata and self.X is not X else 0
-        self._name, self._extent = name, None if lazy else _finite_extent(self.X, name)
+        self._hold(matrix, NONE)
+        is_copy = matrix is not X and self.rows.values.base is matrix
+        self.copied_bytes = self.rows.values.nbytes if is_copy else 0
+        self._extent = None if lazy else self._finite_extent()
+        self.weigh(sample_weight)
+
+    def _check(self, X: ArrayLike, name: str, most_columns: int) -> tuple[Any, np.dtype[Any]]:
+        return as_matrix(X, name, most_columns)
+
+    def _hold(self, X: Any, scales: Doubles) -> None:
+        self.X, self.scales = X, read_only(scales)
+        self.n: int = X.shape[0]
+        self.rows = self._as_rows()
+
+    def _as_rows(self) -> Rows:
+        return ScaledRows(*as_rows(self.X), self.scales) if self.on_sphere else as_rows(self.X)
+
+    def _finite_extent(self) -> Extent:
+        extent = measure(self.X)
+        if not extent.is_finite:
+            require_finite(self.X, self._name)
+        return extent
+
+    def _copy_rows(self, ids: Indices) -> Any:
+        return taken(self.rows.values, ids).view(self.X.dtype)
+
+    def weigh(self, sample_weight: ArrayLike | None) -> None:
         self.weighted = sample_weight is not None
-        self.weights, self.weight_extent = UNWEIGHTED, _UNIT_WEIGHTS
+        self.weights, self.weight_extent = NONE, _UNIT_WEIGHTS
         if sample_weight is not None:
             self.weights = read_only(as_weights(sample_weight, self.n))
             self.weight_extent = measure(self.weights)
@@ -65,23 +87,71 @@ class Points:
 
     @property
     def extent(self) -> Extent:
-        self._extent = self._extent or _finite_extent(self.X, self._name)
+        self._extent = self._extent or self._finite_extent()
         return self._extent
 
+    @property
+    def total_weight(self) -> float:
+        return float(self.weights.sum()) if self.weighted else self.n
+
+    @property
+    def on_sphere(self) -> bool:
+        return len(self.scales) > 0
+
+    @property
+    def row_size(self) -> float:
+        """The values stored for an average row, which costs follow."""
+        return self.rows.values.size / self.n
+
+    @property
+    def longest_row(self) -> int:
+        return self.d
+
+    def at(self, ids: Array | slice) -> Any:
+        """These rows in float64, as kernels see them."""
+        values = self.X[ids].astype(np.float64)
+        return values * self.scales[ids, None] if self.on_sphere else values
+
+    def as_centers(self, ids: Array | slice) -> Doubles:
+        return padded(self.at(ids))
+
+    def differ(self, ids: Array, row: int) -> Array:
+        """A mask of the rows `ids` that are not equal to `row`."""
+        mask: Array = (self.at(ids) != self.at(np.array([row]))).any(axis=1)
+        return mask
+
+    def scaled(self, scales: Doubles) -> Self:
+        """The same memory, with each row read times its scale, which makes its length 1."""
+        other = copy.copy(self)
+        other._hold(self.X, scales)
+        _, exponent = math.frexp(self.extent.quantum * scales.min())
+        other._extent = Extent(-1.001, 1.001, math.ldexp(1.0, max(exponent - 54, -1074)))
+        return other
+
+    def subset(self, ids: Indices) -> Self:
+        """A copy of the rows `ids`, without weights."""
+        other = copy.copy(self)
+        other._hold(self._copy_rows(ids), self.scales[ids] if self.on_sphere else NONE)
+        other.order = other.repeats = None
+        other.weigh(None)
+        return other
+
+    def reordered(self, order: Indices) -> Self:
+        """A copy whose row i is this one's row `order[i]`."""
+        other = self.subset(order)
+        other.weigh(self.weights[order] if self.weighted else None)
+        other.order, other.repeats = order, self.repeats
+        other.copied_bytes += other.X.nbytes + order.nbytes + self.weights.nbytes
+        return other
+
     def merged(self) -> "Points | None":
-        """Each distinct row once, if the rows are unweighted and repeat enough."""
-        if self.weighted or (found := find_distinct(self.X)) is None:
+        """Each distinct row once, if the rows are plain and repeat enough."""
+        if self.weighted or self.on_sphere or self.is_sparse:
+            return None
+        if (found := find_distinct(self.X)) is None:
             return None
         other = Points(found.values.view(self.X.dtype), found.copies)
         other.dtype, other.repeats = self.dtype, found
-        return other
-
-    def reordered(self, order: Indices) -> "Points":
-        """A copy whose row i is this one's row `order[i]`."""
-        other, X = copy.copy(self), taken(self.rows.values, order).view(self.X.dtype)
-        other.X, other.rows, other.order = X, as_rows(X), order
-        other.copied_bytes += X.nbytes + order.nbytes + self.weights.nbytes
-        other.weights = read_only(self.weights[order]) if self.weighted else UNWEIGHTED
         return other
 
     def row_numbers(self, ids: Array) -> Array:
@@ -106,9 +176,6 @@ class Points:
             return int(self.weights[ids].sum())
         return len(ids) if self.n_present == self.n else int(np.count_nonzero(self.weights[ids]))
 
-    def as_centers(self, ids: Array) -> Doubles:
-        return padded(self.X[ids])
-
     def require_summable(self, magnitude: float) -> None:
         """Refuse coordinates of this size if float64 cannot hold their inertia."""
         heaviest = self.weight_extent.highest
@@ -119,7 +186,7 @@ class Points:
                 + (f" and weights {heaviest:.3g}" if self.weighted else "")
                 + ". Scale the data down."
             )
-        if magnitude and magnitude * math.sqrt(min(heaviest, 1.0)) < _SMALLEST_MAGNITUDE:
+        if magnitude and magnitude * math.sqrt(min(heaviest, 1.0)) < SMALLEST_MAGNITUDE:
             raise ValueError(
                 f"Squared distances underflow float64: no value exceeds {magnitude:.3g}"
                 + (f" and no weight {heaviest:.3g}" if self.weighted else "")

@@ -1,5 +1,6 @@
 """Vector loads from the caller's matrix: in place, in any stored dtype, at any width."""
 
+from collections.abc import Hashable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,16 +9,16 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from fastclust.runtime.arrays import Array, Doubles, read_only, round_up
-from fastclust.runtime.jit import inline
-from fastclust.runtime.simd import Vector, iota, to_float64, where
-from fastclust.runtime.simd.memory import INTP, as_indices, check_bounds
-from fastclust.runtime.simd.vector import INT32, Typed, VectorType, call_llvm, from_rows
+from fastclust.runtime.arrays import Array, Doubles, Indices, read_only, round_up
+from fastclust.runtime.jit import generic, inline, variant
+from fastclust.runtime.simd import Vector, accumulate, iota, prefetch_row, to_float64, where
+from fastclust.runtime.simd.memory import INTP, address, as_indices, check_bounds
+from fastclust.runtime.simd.vector import INT32, Typed, VectorType, call_llvm, from_rows, shuffle
 
 COLUMNS = 8  # Kernels read this many columns at a time.
 
 
-class Rows(NamedTuple):
+class DenseRows(NamedTuple):
     """A matrix whose rows can be read as if padded to a multiple of `COLUMNS`.
 
     What lies past a row's end is the start of the next rows, and the reader must ignore it.
@@ -32,6 +33,34 @@ class Rows(NamedTuple):
         return self.values.dtype
 
 
+class ScaledRows(NamedTuple):
+    """Dense rows that are read as float64, each multiplied by its own scale."""
+
+    values: Array
+    tail: Array
+    scales: Doubles
+
+    @property
+    def dtype(self) -> Hashable:
+        return ScaledRows, self.values.dtype
+
+
+class SparseRows(NamedTuple):
+    """Compressed rows. The few kernels' parts that touch values have a `variant` for them."""
+
+    values: Array  # float32 or float64
+    columns: Indices  # rising within each row
+    starts: Array  # (n + 1,), int64
+    scales: Doubles  # one for each row, or empty
+
+    @property
+    def dtype(self) -> Hashable:
+        return SparseRows, self.values.dtype
+
+
+Rows = DenseRows | ScaledRows | SparseRows
+
+
 def padded(matrix: Array) -> Doubles:
     """A copy of `matrix` with zero columns added up to a multiple of `COLUMNS`."""
     result = np.zeros((len(matrix), round_up(matrix.shape[1], COLUMNS)))
@@ -39,12 +68,12 @@ def padded(matrix: Array) -> Doubles:
     return result
 
 
-def as_rows(X: Array) -> Rows:
+def as_rows(X: Array) -> DenseRows:
     values = read_only(X.view(np.uint16) if X.dtype == np.float16 else X)
     last = values[-COLUMNS:].reshape(-1)
     tail = np.zeros(last.size + COLUMNS, values.dtype)
     tail[: last.size] = last
-    return Rows(values, tail)
+    return DenseRows(values, tail)
 
 
 def _half_to_float(builder: Any, halves: Any) -> Any:
@@ -66,14 +95,22 @@ def _decode(builder: Any, stored: Any, dtype: Any) -> Any:
     return _half_to_float(builder, stored) if dtype == types.uint16 else stored
 
 
+def _scaled(builder: Any, row: Any, scale: Any) -> Any:
+    lanes = row.type.count
+    wide = builder.fpext(row, ir.VectorType(ir.DoubleType(), lanes))
+    return builder.fmul(wide, shuffle(builder, scale, scale, [0] * lanes))
+
+
 @intrinsic(prefer_literal=True)
 def read(_: Any, rows: Any, ids: Any, column: Any, lanes: Any) -> Typed:
-    """`lanes` columns of one row, or of a vector of rows: float64 if stored so, else float32."""
-    (stored_type, tail_type), width = rows, lanes.literal_value
-    dtype = types.float64 if stored_type.dtype == types.float64 else types.float32
+    """`lanes` columns of one row, or of a vector of rows: float64 if stored or scaled so, else
+    float32.
+    """
+    (stored_type, tail_type, *scales_type), width = rows, lanes.literal_value
+    dtype = types.float64 if scales_type or stored_type.dtype == types.float64 else types.float32
 
     def emit(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
-        stored, tail = cgutils.unpack_tuple(builder, arguments[0])
+        stored, tail, *scales = cgutils.unpack_tuple(builder, arguments[0])
         matrix = context.make_array(stored_type)(context, builder, stored)
         n, d = cgutils.unpack_tuple(builder, matrix.shape)
         first_in_tail = call_llvm(builder, "smax", builder.sub(n, INTP(COLUMNS)), INTP(0))
@@ -92,7 +129,13 @@ def read(_: Any, rows: Any, ids: Any, column: Any, lanes: Any) -> Typed:
             )
             pointer = builder.gep(builder.gep(origin, [builder.mul(i, d)]), [first])
             stored_row = builder.load(builder.bitcast(pointer, row_type.as_pointer()), align=1)
-            loaded.append(_decode(builder, stored_row, stored_type.dtype))
+            row = _decode(builder, stored_row, stored_type.dtype)
+            if scales:
+                scale = builder.load(
+                    address(context, builder, scales_type[0], scales[0], [i], 1), align=8
+                )
+                row = _scaled(builder, row, scale)
+            loaded.append(row)
         return from_rows(builder, loaded)
 
     return VectorType(dtype, width, getattr(ids, "lanes", 1))(rows, ids, column, lanes), emit
@@ -103,3 +146,36 @@ def read_padded(rows: Rows, i: int | np.uint32, column: int) -> Vector:
     """`COLUMNS` values of row `i` as float64, with zeros past its end."""
     x, left = to_float64(read(rows, i, column, COLUMNS)), rows.values.shape[1] - column
     return where(iota(COLUMNS) < left, x, 0.0) if left < COLUMNS else x
+
+
+@inline
+def entries(rows: SparseRows, i: int) -> tuple[np.uint64, np.uint64, float]:
+    """Where row `i` starts and stops, and the scale of its values."""
+    scale = rows.scales[i] if rows.scales.shape[0] else 1.0
+    return np.uint64(rows.starts[i]), np.uint64(rows.starts[i + 1]), scale
+
+
+@generic
+def request_rows(rows: Rows, listed: Indices, start: int, stop: int) -> None:
+    """Ask the memory for the rows `listed[start:stop]`, which will be read soon."""
+    for at in range(start, stop):
+        prefetch_row(rows.values, listed[at])
+
+
+@variant(request_rows, SparseRows)
+def _leave_to_hardware(rows: SparseRows, listed: Indices, start: int, stop: int) -> None:
+    """Time goes on the centres' cells here, not on the row's own."""
+
+
+@generic
+def add_row(rows: Rows, i: int, weight: float, totals: Doubles, j: int) -> None:
+    """Add `weight` times row `i` to the padded `totals[j]`."""
+    for column in range(0, totals.shape[1], COLUMNS):
+        accumulate(totals, (j, column), read_padded(rows, i, column) * weight)
+
+
+@variant(add_row, SparseRows)
+def _add_sparse_row(rows: SparseRows, i: int, weight: float, totals: Doubles, j: int) -> None:
+    start, stop, scale = entries(rows, i)
+    for at in range(start, stop):
+        totals[j, rows.columns[at]] += rows.values[at] * scale * weight

@@ -20,7 +20,8 @@ class Filter(ABC):
     name: ClassVar[str]
 
     def __init__(self, space: Space, start: Doubles) -> None:
-        self.rows, self.frame, self.scale = space.points.rows, space.frame, space.scale
+        self.points, self.rows = space.points, space.points.rows
+        self.frame, self.scale = space.frame, space.scale
         self.n, self.d, self.k = space.points.n, space.points.d, len(start)
         self.passes = 0
         self.share = 1.0  # of the n * k pairs, scored in the last pass

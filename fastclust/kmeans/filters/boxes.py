@@ -88,7 +88,7 @@ def _narrow(
         rivals = where(alive, rivals + 1, rivals)
         listed[np.uint32(kept)], keepers[np.uint32(kept)] = j, bits(alive)
         kept += bits(alive) != 0
-    return kept, where(rivals == 1, nearest, centers.exact.shape[0])
+    return kept, where(rivals == 1, nearest, centers.k)
 
 
 @inline
@@ -136,7 +136,7 @@ def _descend(
 
     `owners` has each box's last only centre. Chunks share the top level, so it keeps none.
     """
-    (n, d), k, top = rows.values.shape, centers.exact.shape[0], path.nodes.shape[0] - 1
+    (n, d), k, top = rows.values.shape, centers.k, path.nodes.shape[0] - 1
     first_entry, moved, scored, rechecked = start << (top * _LANE_BITS), 0, 0, 0
     for root in range(start >> _LANE_BITS, (stop + LANES - 1) >> _LANE_BITS):
         level, path.nodes[top], path.counts[top] = top, root, k
@@ -197,12 +197,12 @@ class Boxes(Filter):
 
     def __init__(self, space: Space, start: Doubles) -> None:
         super().__init__(space, start)
-        self._tree, (k, width) = space.tree, start.shape
+        self._tree, k = space.tree, len(start)
         levels = len(self._tree.sizes)
         self._owners = np.full((len(self._tree.middles), LANES), k, np.uint32)
         self._scratch = PerWorker(
             lambda: (
-                new_bench(k, width),
+                new_bench(space.points, k),
                 Path(
                     np.zeros(levels, np.int64),
                     np.zeros(levels, np.int64),

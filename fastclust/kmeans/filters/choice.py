@@ -15,6 +15,7 @@ from fastclust.sources.points import Points
 FILTERS: dict[str, type[Filter]] = {
     kind.name: kind for kind in (Exhaustive, Boxes, RowBounds, GroupBounds, CenterBounds)
 }
+FOR_SPARSE_ROWS = (Exhaustive.name, RowBounds.name)
 _CHEAPEST_WORTH_PRUNING = 15_000  # nanoseconds a pass
 _CHEAPEST_WORTH_GROUPING = 1_000_000
 _ROWS_ON_TRIAL = 5  # passes
@@ -23,7 +24,7 @@ _ROWS_ON_TRIAL = 5  # passes
 def _bounds_filter(points: Points, k: int) -> type[Filter]:
     """The dearer a distance, the more bounds a row can afford to keep and scan."""
     d = points.d
-    if points.n * scoring_cost(k, d) < _CHEAPEST_WORTH_GROUPING:
+    if points.n * scoring_cost(points, k) < _CHEAPEST_WORTH_GROUPING:
         return RowBounds
     if d >= 96 and 2 < k <= min(d, most_bounds(points, k)):
         return CenterBounds
@@ -48,8 +49,10 @@ def _finer_bounds(points: Points, current: Filter) -> type[Filter] | None:
 
 def first_filter(points: Points, k: int) -> type[Filter]:
     n, d = points.n, points.d
-    if k == 1 or n * scoring_cost(k, d) < _CHEAPEST_WORTH_PRUNING:
+    if k == 1 or n * scoring_cost(points, k) < _CHEAPEST_WORTH_PRUNING:
         return Exhaustive
+    if points.is_sparse:
+        return RowBounds
     # Sorting must be repaid by centres skipped, and each column multiplies the rows it takes
     # to make a tile's box small.
     if d <= 10 and k >= 2 * d * d + 2 and (n >= 500 * 2.5**d or (d <= 3 and k >= 128)):
@@ -59,10 +62,10 @@ def first_filter(points: Points, k: int) -> type[Filter]:
 
 def next_filter(current: Filter, points: Points, doubts: float) -> type[Filter] | None:
     """A filter to replace one that is not paying. `doubts` is pairs rechecked per pair scored."""
-    if current.passes < 2:
+    if current.passes < 2 or points.is_sparse:
         return None
     if type(current) is Boxes and current.d > 3:
-        is_paying = 2 * current.cost() < current.n * scoring_cost(current.k, current.d)
+        is_paying = 2 * current.cost() < current.n * scoring_cost(points, current.k)
         return None if is_paying else _bounds_filter(points, current.k)
     if (
         type(current) is RowBounds

@@ -16,10 +16,10 @@ class Exhaustive(Filter):
 
     def __init__(self, space: Space, start: Doubles) -> None:
         super().__init__(space, start)
-        self.benches = PerWorker(lambda: new_bench(*start.shape))
+        self.benches = PerWorker(lambda: new_bench(space.points, len(start)))
 
     def cost(self) -> float:
-        return self.n * scoring_cost(self.k, self.d)
+        return self.n * scoring_cost(self.points, self.k)
 
     def label(self, centers: Centers, shifts: Doubles, labeling: Labeling) -> Chunks:
         def task(start: int, stop: int, worker: int) -> tuple[int, Work]:

@@ -12,11 +12,10 @@ from fastclust.geometry.nearest import settle
 from fastclust.geometry.space import Space
 from fastclust.geometry.tiles import (
     Bench,
+    load_tile,
     new_bench,
-    pack,
-    score_tile,
+    score_rows,
     scoring_cost,
-    squared_norms,
     two_lowest,
 )
 from fastclust.kmeans.filters.base import Chunks, Filter
@@ -25,20 +24,9 @@ from fastclust.runtime.arrays import Doubles, Floats, Indices, round_up
 from fastclust.runtime.cpu import LANES
 from fastclust.runtime.jit import kernel
 from fastclust.runtime.pool import PerWorker, spread
-from fastclust.runtime.simd import (
-    bits,
-    gather,
-    iota,
-    load,
-    maximum,
-    minimum,
-    prefetch_row,
-    scatter,
-    store,
-    where,
-)
+from fastclust.runtime.simd import bits, gather, iota, load, maximum, minimum, scatter, where
 from fastclust.runtime.simd.lists import append_lanes
-from fastclust.sources.rows import Rows
+from fastclust.sources.rows import Rows, request_rows
 
 _BAND = 4096
 
@@ -67,7 +55,7 @@ def _label_survivors(
     start: int,
     stop: int,
 ) -> Work:
-    k, d = centers.exact.shape[0], rows.values.shape[1]
+    k = centers.k
     moved = scored = rechecked = 0
     for top in range(start, stop, _BAND):
         count = 0
@@ -76,13 +64,10 @@ def _label_survivors(
             count = append_lanes(survivors, count, at, bits(spent))
         scored += count * k
         for at in range(0, count, LANES):
-            for ahead in range(at + LANES, minimum(at + 2 * LANES, count)):
-                prefetch_row(rows.values, survivors[ahead])
+            request_rows(rows, survivors, at + LANES, minimum(at + 2 * LANES, count))
             ids = where(iota(LANES) < count - at, load(survivors, at, LANES), survivors[at])
-            store(bench.ids, 0, ids)
-            pack(rows, bench.ids, frame, bench.tile)
-            norms = squared_norms(bench.tile, d)
-            score_tile(bench.tile, d, norms, centers, centers.everyone, k, bench.scores)
+            norms = load_tile(rows, ids, frame, bench)
+            score_rows(rows, frame, norms, centers, centers.everyone, k, bench)
             best, second, labels = two_lowest(bench.scores, centers.everyone, k)
             within = tolerance(centers.slack, norms)
             reach = upper_bound(best, within)
@@ -107,12 +92,12 @@ class RowBounds(Filter):
         self._scratch = PerWorker(
             lambda: (
                 np.empty(min(_BAND, len(self._leads)) + LANES, np.uint32),
-                new_bench(*start.shape),
+                new_bench(space.points, len(start)),
             )
         )
 
     def cost(self) -> float:
-        return self.n * (1.5 + self.share * (6 + scoring_cost(self.k, self.d)))
+        return self.n * (1.5 + self.share * (6 + scoring_cost(self.points, self.k)))
 
     def label(self, centers: Centers, shifts: Doubles, labeling: Labeling) -> Chunks:
         if self.passes:

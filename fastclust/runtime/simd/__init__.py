@@ -23,6 +23,7 @@ from fastclust.runtime.simd.lanes import (
     greatest_of_columns,
     iota,
     lane_of,
+    least_lane,
     least_of_rows,
     pop_bit,
     sum_lanes,
@@ -31,6 +32,7 @@ from fastclust.runtime.simd.lanes import (
     with_lane,
 )
 from fastclust.runtime.simd.memory import (
+    accumulate,
     gather,
     load,
     load_rows,
@@ -44,6 +46,7 @@ from fastclust.runtime.simd.vector import Vector
 
 __all__ = [
     "Vector",
+    "accumulate",
     "add_pair_products",
     "add_rows",
     "add_squared_difference",
@@ -56,6 +59,7 @@ __all__ = [
     "greatest_of_columns",
     "iota",
     "lane_of",
+    "least_lane",
     "least_of_rows",
     "load",
     "load_rows",

@@ -1,6 +1,6 @@
 """Operations across lanes: building vectors, transposing, summing, and masks as bits."""
 
-from functools import reduce
+from functools import partial, reduce
 from typing import Any
 
 from llvmlite import ir
@@ -19,6 +19,14 @@ from fastclust.runtime.simd.vector import (
 )
 
 INT64 = ir.IntType(64)
+
+
+def _lesser(builder: Any, a: Any, b: Any) -> Any:
+    return builder.select(builder.fcmp_ordered("<", a, b), a, b)
+
+
+def _greater(builder: Any, a: Any, b: Any) -> Any:
+    return builder.select(builder.fcmp_ordered(">", a, b), a, b)
 
 
 @intrinsic(prefer_literal=True)
@@ -110,23 +118,27 @@ def greatest_of_columns(_: Any, block: Any) -> Typed:
     """The maximum in each lane, over the rows of a block of floats."""
 
     def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        return reduce(
-            lambda a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b),
-            to_rows(builder, values[0]),
-        )
+        return reduce(partial(_greater, builder), to_rows(builder, values[0]))
 
     return VectorType(block.dtype, block.lanes)(block), emit
+
+
+def _reduce_lanes(vector: Any, combine: Any) -> Typed:
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        return builder.extract_element(_halve_until(builder, combine, values[0], 1), INT32(0))
+
+    return vector.dtype(vector), emit
 
 
 @intrinsic
 def sum_lanes(_: Any, vector: Any) -> Typed:
     """The sum of the lanes by halving, which gives the same bits on every CPU."""
+    return _reduce_lanes(vector, ir.IRBuilder.fadd)
 
-    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        row = _halve_until(builder, ir.IRBuilder.fadd, values[0], 1)
-        return builder.extract_element(row, INT32(0))
 
-    return vector.dtype(vector), emit
+@intrinsic
+def least_lane(_: Any, vector: Any) -> Typed:
+    return _reduce_lanes(vector, _lesser)
 
 
 @intrinsic
@@ -217,6 +229,4 @@ def sum_of_rows(_: Any, block: Any) -> Typed:
 @intrinsic
 def least_of_rows(_: Any, block: Any) -> Typed:
     """The minimum of each of four rows of floats."""
-    return _reduce_rows(
-        block, lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b)
-    )
+    return _reduce_rows(block, _lesser)

@@ -15,10 +15,15 @@ _POSITIONS = np.argsort(~np.arange(256)[:, None] >> np.arange(8) & 1, kind="stab
 
 
 @inline
+def append_eight(positions: Indices, count: int, first: int, byte: int) -> int:
+    """Append `first + lane` for each bit of `byte`. Writes up to 8 past the new count."""
+    store(positions, count, load(_POSITIONS, (byte, 0), 8) + first)
+    return int(count + count_bits(byte))
+
+
+@inline
 def append_lanes(positions: Indices, count: int, first: int, mask: int) -> int:
-    """Append `first + lane` for each bit of a tile's mask. Writes up to 8 past the new count."""
+    """The same for a tile's mask."""
     for lane in range(0, LANES, 8):
-        byte = mask >> lane & 255
-        store(positions, count, load(_POSITIONS, (byte, 0), 8) + (first + lane))
-        count += count_bits(byte)
+        count = append_eight(positions, count, first + lane, mask >> lane & 255)
     return count

@@ -99,6 +99,18 @@ def store(_: Any, array: Any, index: Any, vector: Any) -> Typed:
     return types.void(array, index, vector), emit
 
 
+@intrinsic
+def accumulate(_: Any, array: Any, index: Any, vector: Any) -> Typed:
+    """Add one row of floats to `array[index]` onwards."""
+
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> None:
+        start = as_indices(context, builder, values[1], index)
+        pointer = _checked_address(context, builder, array, values[0], start, vector.lanes)
+        builder.store(builder.fadd(builder.load(pointer, align=1), values[2]), pointer, align=1)
+
+    return types.void(array, index, vector), emit
+
+
 @intrinsic(prefer_literal=True)
 def take(_: Any, matrix: Any, rows: Any, column: Any, lanes: Any) -> Typed:
     """The block `matrix[rows, column : column + lanes]`, for a vector or tuple of `rows`.

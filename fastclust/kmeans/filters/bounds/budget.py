@@ -15,7 +15,7 @@ _FEWEST_GROUPS = 8  # worth more than a packed copy
 
 def _spare_per_row(points: Points, k: int) -> float:
     own_copies = points.copied_bytes + _BYTES_PER_CENTER_COLUMN * k * points.width
-    return (points.X.nbytes + _FIXED_BYTES - own_copies) / points.n + _BYTES_PER_ROW
+    return (points.rows.values.nbytes + _FIXED_BYTES - own_copies) / points.n + _BYTES_PER_ROW
 
 
 def keeps_packed_rows(points: Points, k: int) -> bool:

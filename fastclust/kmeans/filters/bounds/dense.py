@@ -4,7 +4,7 @@ import numpy as np
 
 from fastclust.geometry.centers import Centers
 from fastclust.geometry.frame import Frame, lower_bound, tolerance, upper_bound
-from fastclust.geometry.tiles import Bench, pack, score_tile, squared_norms, two_lowest
+from fastclust.geometry.tiles import Bench, load_tile, score_tile, two_lowest
 from fastclust.kmeans.filters.bounds.band import Band
 from fastclust.kmeans.filters.bounds.panels import Groups
 from fastclust.kmeans.filters.travel import stored_lower
@@ -31,11 +31,9 @@ def score_whole_tile(
     """Give the lanes in `wanting` their best centre, and a new bound for every group."""
     (n, d), travel = rows.values.shape, groups.group_travel
     places = travel.shape[0] * groups.size
-    store(bench.ids, 0, minimum(iota(LANES) + (top + slot), n - 1))
-    pack(rows, bench.ids, frame, bench.tile)
-    norms = squared_norms(bench.tile, d)
+    norms = load_tile(rows, minimum(iota(LANES) + (top + slot), n - 1), frame, bench)
     score_tile(bench.tile, d, norms, centers, groups.members, places, bench.scores)
-    best, _, winner = two_lowest(bench.scores, centers.everyone, centers.exact.shape[0])
+    best, _, winner = two_lowest(bench.scores, centers.everyone, centers.k)
     within = tolerance(centers.slack, norms)
     own = where(wanting, winner, load(band.own, slot, LANES))
     store(band.own, slot, own)

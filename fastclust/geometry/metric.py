@@ -1,0 +1,53 @@
+"""The metrics of k-means. Cosine distance is half the squared distance between unit vectors."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from fastclust.geometry.distance import row_errors
+from fastclust.runtime.arrays import Array, Doubles
+from fastclust.sources.checks import as_choice, is_sparse
+from fastclust.sources.points import SMALLEST_MAGNITUDE, Points
+from fastclust.sources.sparse import SparsePoints, center_points
+
+METRICS = ("euclidean", "cosine")
+_UNIT_LENGTH = 2.0**-22  # A vector of length 1, rounded to float32, is this close to it.
+# For each size of centre, squared distances up to this come from rounding alone.
+_RESOLUTION = {4: 2.0**-44, 8: 2.0**-80}
+
+
+def _lengths(points: Points, name: str) -> Doubles:
+    points.require_summable(points.extent.magnitude)
+    squares = row_errors(points, np.zeros((1, points.width)), np.zeros(points.n, np.uint32))
+    lengths: Doubles = np.sqrt(squares)
+    if lengths[row := lengths.argmin()] < SMALLEST_MAGNITUDE:
+        raise ValueError(
+            f"Row {row} of {name} is zero, or too short to measure, so it has no direction for "
+            "metric='cosine'. Drop such rows, or use metric='euclidean'."
+        )
+    return lengths
+
+
+def as_points(
+    X: ArrayLike, sample_weight: ArrayLike | None, metric: object, *, lazy: bool = False
+) -> Points:
+    """Checked rows, dense or sparse, as `metric` sees them."""
+    metric = as_choice(metric, "metric", METRICS)
+    points = (SparsePoints if is_sparse(X) else Points)(X, sample_weight, lazy=lazy)
+    return points.scaled(1 / _lengths(points, "X")) if metric == "cosine" else points
+
+
+def as_directions(centers: Array, name: str) -> Doubles:
+    """Centres of length 1. Those that already are keep their bits."""
+    lengths = _lengths(center_points(centers, name), name)
+    lengths[abs(lengths - 1) <= _UNIT_LENGTH] = 1
+    return centers / lengths[:, None]
+
+
+def error_unit(points: Points) -> float:
+    """What a squared distance is multiplied by, to give an error in the rows' metric."""
+    return 0.5 if points.on_sphere else 1.0
+
+
+def resolution(points: Points) -> float:
+    """The squared distance up to which a row counts as lying on its centre."""
+    return _RESOLUTION[points.dtype.itemsize] if points.on_sphere else 0.0

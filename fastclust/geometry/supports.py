@@ -1,0 +1,101 @@
+"""Squared distances from sparse rows to dense centres."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fastclust.runtime.arrays import Array, Doubles, Indices
+from fastclust.runtime.exact import two_sum
+from fastclust.runtime.jit import inline, kernel
+from fastclust.runtime.pool import spread
+from fastclust.runtime.simd import bits, full, lane_of, load, minimum
+from fastclust.runtime.simd.lists import append_eight
+from fastclust.sources.rows import COLUMNS, SparseRows, entries
+
+_PAST_THE_END = np.uint32(2**31 - 1)
+_SHORT = 64  # A walk is kept to when it takes at most this many steps more than twice a shortcut.
+_LEAST_SHARE = 2.0**-30  # of |c|**2; a shortcut's result below it has lost too many digits
+
+
+class Supported(NamedTuple):
+    """Centres, with what it takes to skip their zeros."""
+
+    values: Doubles  # (k, width)
+    columns: Indices  # (k, width + COLUMNS), those that are not zero and then `_PAST_THE_END`
+    counts: Array  # (k,)
+    norms: Doubles  # (k, 2), the sum of the rounded squares in double length
+
+    @property
+    def dtype(self) -> type:
+        return Supported
+
+
+@kernel
+def _survey(centers: Supported, start: int, stop: int) -> None:
+    for j in range(start, stop):
+        count, highs = 0, full(0.0, COLUMNS, 1)
+        lows = highs
+        for column in range(0, centers.values.shape[1], COLUMNS):
+            c = load(centers.values, (j, column), COLUMNS)
+            count = append_eight(centers.columns[j], count, column, bits(c != 0))
+            highs, lost = two_sum(highs, c * c)
+            lows += lost
+        high = low = 0.0
+        for lane in range(COLUMNS):
+            high, carry = two_sum(high, lane_of(highs, lane))
+            low += carry + lane_of(lows, lane)
+        centers.columns[j, count], centers.counts[j] = _PAST_THE_END, count
+        centers.norms[j, 0], centers.norms[j, 1] = high, low
+
+
+def survey(centers: Supported) -> Supported:
+    """Bring the other fields up to date with `values`."""
+    spread(
+        lambda start, stop, _: _survey(centers, start, stop),
+        len(centers.values),
+        centers.values.size,
+    )
+    return centers
+
+
+def with_supports(positions: Doubles) -> Supported:
+    k, width = positions.shape
+    columns = np.empty((k, width + COLUMNS), np.uint32)
+    return survey(Supported(positions, columns, np.empty(k, np.int64), np.empty((k, 2))))
+
+
+@inline
+def walk(rows: SparseRows, i: int, centers: Supported, j: int) -> float:
+    """The definition, bit for bit: a column that is zero on both sides would add nothing."""
+    at, stop, scale = entries(rows, i)
+    total, place = 0.0, np.uint64(0)
+    while True:
+        own, other = rows.columns[at] if at < stop else _PAST_THE_END, centers.columns[j, place]
+        column = np.uint32(minimum(own, other))
+        if column == _PAST_THE_END:
+            return total
+        difference = (rows.values[at] * scale if own == column else 0.0) - centers.values[j, column]
+        total += difference * difference
+        at, place = at + np.uint64(own == column), place + np.uint64(other == column)
+
+
+@inline
+def measure(rows: SparseRows, i: int, centers: Supported, j: int) -> float:
+    """The definition, or a shortcut to the same terms' sum that reads only the row's columns.
+
+    The other columns add |c|**2 less its part in these. Both are sums in double length, off by
+    (d * 2**-53)**2 * |c|**2 at the very most, so the difference keeps its digits.
+    """
+    start, stop, scale = entries(rows, i)
+    if centers.counts[j] > 2 * np.int64(stop - start) + _SHORT:
+        total, high, low = 0.0, centers.norms[j, 0], centers.norms[j, 1]
+        for at in range(start, stop):
+            c = centers.values[j, rows.columns[at]]
+            difference = rows.values[at] * scale - c
+            total += difference * difference
+            high, lost = two_sum(high, -(c * c))
+            low += lost
+        total += high + low
+        if total > centers.norms[j, 0] * _LEAST_SHARE:
+            return float(total)
+    return walk(rows, i, centers, j)

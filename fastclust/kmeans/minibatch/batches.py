@@ -1,0 +1,72 @@
+"""The loop of a mini-batch fit: draw a batch, learn from it, and see whether to stop."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from fastclust.geometry.nearest import Labeler
+from fastclust.kmeans.minibatch.log import Log
+from fastclust.kmeans.minibatch.stream import Step, Stream
+from fastclust.kmeans.starts import generator
+from fastclust.runtime.arrays import Indices
+from fastclust.sources.points import Points
+
+StopReason = Literal["no_improvement", "tolerance", "max_iter", "callback", "partial_fit"]
+_ROWS_PER_CENTER = 150
+_FEWEST_PASSES, _MOST_PASSES = 0.25, 3
+
+
+@dataclass(frozen=True)
+class Schedule:
+    first_size: int
+    batch_size: int
+    most_steps: int
+    least_shift: float  # 0 for no such test
+    patience: int | None  # steps without a lower smoothed error
+
+
+class Dealer:
+    """Draws rows by weight, with replacement."""
+
+    def __init__(self, points: Points, seed: int) -> None:
+        self._n, self._rng = points.n, generator(seed, 0, 2)
+        self._cumulative = (points.weights / points.weight_extent.highest).cumsum()
+
+    def draw(self, size: int) -> Indices:
+        if not len(self._cumulative):
+            return self._rng.integers(self._n, size=size, dtype=np.uint32)
+        places = (1 - self._rng.random(size)) * self._cumulative[-1]  # Above 0, to miss weight 0.
+        return np.array(self._cumulative.searchsorted(places), np.uint32)
+
+
+def learn_in_batches(
+    stream: Stream,
+    points: Points,
+    labeler: Labeler,
+    schedule: Schedule,
+    dealer: Dealer,
+    log: Log,
+    after_step: Callable[[Indices, Step], bool],
+) -> StopReason:
+    """`after_step` is given each batch's rows and step, and says whether to stop."""
+    n, lowest, since_lowest = points.n_present, math.inf, 0
+    share = min(2 * schedule.batch_size / (n + 1), 1)
+    # A centre from m rows adds 1/m to its cluster's error, which is far less than the batches'
+    # errors vary by. So their smoothed error is trusted to have levelled off only after this.
+    enough = min(max(_ROWS_PER_CENTER * len(stream.centers), n * _FEWEST_PASSES), n * _MOST_PASSES)
+    while log.count < schedule.most_steps:
+        ids = dealer.draw(schedule.batch_size if log.count else schedule.first_size)
+        step = stream.learn(points.subset(ids), labeler)
+        error = log.add(step, step.size, share)
+        is_progress = error < lowest or stream.rows_seen < enough or log.count == 1
+        lowest, since_lowest = (error, 0) if is_progress else (lowest, since_lowest + 1)
+        if after_step(ids, step):
+            return "callback"
+        if log.count > 1 and schedule.least_shift and step.shift <= schedule.least_shift:
+            return "tolerance"
+        if schedule.patience is not None and since_lowest >= max(schedule.patience, 1):
+            return "no_improvement"
+    return "max_iter"

@@ -1,0 +1,193 @@
+"""A whole mini-batch fit, and one batch of a fit that arrives in parts."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import NamedTuple, cast
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from fastclust.geometry.distance import inertia_of
+from fastclust.geometry.metric import as_points, error_unit
+from fastclust.geometry.nearest import Labeler
+from fastclust.geometry.space import Space
+from fastclust.kmeans.empty import repair_empty_clusters
+from fastclust.kmeans.history import Iteration
+from fastclust.kmeans.minibatch.batches import Dealer, Schedule, StopReason, learn_in_batches
+from fastclust.kmeans.minibatch.log import Log
+from fastclust.kmeans.minibatch.start import start_centers, warmed_up
+from fastclust.kmeans.minibatch.stream import Step, Stream, assignment
+from fastclust.kmeans.partition import Partition
+from fastclust.kmeans.result import too_few_clusters
+from fastclust.kmeans.runs import Callback, says_stop
+from fastclust.kmeans.starts import Init, as_cluster_count
+from fastclust.kmeans.stopping import stop_rule
+from fastclust.runtime.arrays import Array, Doubles, Indices
+from fastclust.runtime.progress import progress_bar
+from fastclust.sources.checks import RandomState, as_amount, as_callback, as_count, as_seed
+from fastclust.sources.points import Points
+
+
+class Settings(NamedTuple):
+    """The arguments of `fastclust.MiniBatchKMeans`, unchecked."""
+
+    n_clusters: int
+    init: Init
+    max_iter: int
+    batch_size: int
+    verbose: int
+    compute_labels: bool
+    random_state: RandomState
+    tol: float
+    max_no_improvement: int | None
+    init_size: int | None
+    n_init: int | str
+    reassignment_ratio: float
+    metric: str
+    trace: bool
+    callback: Callback | None
+
+
+@dataclass(frozen=True, eq=False)
+class Fitted:
+    stream: Stream
+    log: Log
+    seed: int
+    centers: Array
+    labels: Array | None
+    inertia: float
+    n_iter: int
+    stop_reason: StopReason
+    shortfall: str | None = None  # why the caller did not get k converged clusters
+
+    @property
+    def converged(self) -> bool:
+        return self.stop_reason in ("no_improvement", "tolerance")
+
+
+def _start(points: Points, settings: Settings, seed: int) -> tuple[Doubles, int]:
+    """The centres, and the number of rows that they were found on."""
+    k = as_cluster_count(settings.n_clusters, points)
+    size = 3 * as_count(settings.batch_size, "batch_size")
+    size = size if settings.init_size is None else as_count(settings.init_size, "init_size")
+    size = min(3 * k if size < k else size, points.n_present)
+    return start_centers(points, k, settings.init, settings.n_init, size, seed), size
+
+
+def _begin(
+    points: Points, start: Doubles, settings: Settings, whole_weight: float | None
+) -> tuple[Stream, Log]:
+    reassigns = as_amount(settings.reassignment_ratio, "reassignment_ratio") > 0
+    stream = Stream(start, points.dtype, whole_weight, reassigns=reassigns)
+    return stream, Log(stream.public_centers(points.d) if settings.trace else None)
+
+
+def _schedule(points: Points, settings: Settings) -> Schedule:
+    size = min(as_count(settings.batch_size, "batch_size"), points.n_present)
+    stop = stop_rule(
+        points, as_count(settings.max_iter, "max_iter"), as_amount(settings.tol, "tol")
+    )
+    patience = settings.max_no_improvement
+    if patience is not None:
+        patience = as_count(patience, "max_no_improvement", least=0)
+    return Schedule(size, size, stop.max_iter * points.n_present // size, stop.absolute, patience)
+
+
+def _label_all(stream: Stream, points: Points, labeler: Labeler) -> tuple[Indices, str | None]:
+    """Label every row, after moving centres to what the batches missed. Also name any shortfall."""
+    labels, errors = assignment(points, labeler)
+    if stream.reassign(points, errors):
+        labeler.move(stream.renew(points))
+        labels = cast(Indices, labeler.labels(points))
+    if np.bincount(labels, points.weights if points.weighted else None, len(stream.centers)).all():
+        return labels, None
+    space = Space(points, np.abs(stream.centers).max())
+    partition = Partition(space, stream.centers, "lloyd")
+    partition.assign()
+    while repairs := repair_empty_clusters(partition, "farthest", 0, np.random.default_rng):
+        for repair in repairs:
+            stream.forget(repair.label)
+        partition.assign()
+    return partition.labels, too_few_clusters(partition.counts)
+
+
+def fit_minibatch(X: ArrayLike, sample_weight: ArrayLike | None, settings: Settings) -> Fitted:
+    """Check the settings and fit. The caller warns of any shortfall."""
+    points = as_points(X, sample_weight, settings.metric)
+    schedule, callback = _schedule(points, settings), as_callback(settings.callback)
+    seed = as_seed(settings.random_state)
+    (start, size), dealer = _start(points, settings, seed), Dealer(points, seed)
+    if isinstance(settings.init, str):
+        start, size = warmed_up(start, points, dealer, size)
+        schedule = replace(schedule, first_size=size)
+    stream, log = _begin(points, start, settings, points.total_weight)
+    labeler = stream.labeler(points)
+
+    def after_step(ids: Indices, step: Step) -> bool:
+        advance(error=log.error)
+        if settings.trace:
+            log.batches.append(ids)
+        if callback is None:
+            return False
+        counts, centers = stream.totals.masses.astype(np.int64), stream.public_centers(points.d)
+        return says_stop(
+            callback, Iteration(0, log.count, step.inertia, step.size, step.shift, counts, centers)
+        )
+
+    with progress_bar("mini-batch", schedule.most_steps, shown=bool(settings.verbose)) as advance:
+        reason = learn_in_batches(stream, points, labeler, schedule, dealer, log, after_step)
+    labels, inertia, shortfall = None, log.error * points.total_weight, None
+    if settings.compute_labels:
+        labels, shortfall = _label_all(stream, points, labeler)
+        inertia = inertia_of(points, stream.centers, labels) * error_unit(points)
+    n_iter = math.ceil(stream.rows_seen / points.n_present)
+    if reason == "max_iter" and not shortfall:
+        shortfall = (
+            f"Mini-batch k-means did not converge in {log.count} batches. "
+            "Raise max_iter or tol, or lower max_no_improvement."
+        )
+    return Fitted(
+        stream,
+        log,
+        seed,
+        stream.public_centers(points.d),
+        _signed(labels),
+        inertia,
+        n_iter,
+        reason,
+        shortfall,
+    )
+
+
+def fit_part(
+    X: ArrayLike, sample_weight: ArrayLike | None, settings: Settings, earlier: Fitted | None
+) -> Fitted:
+    """Learn from one more batch. `earlier` is left as it is."""
+    points = as_points(X, sample_weight, settings.metric)
+    if earlier is None:
+        seed = as_seed(settings.random_state)
+        stream, log = _begin(points, _start(points, settings, seed)[0], settings, None)
+    else:
+        stream, log, seed = earlier.stream.continued(), earlier.log.continued(), earlier.seed
+    labeler = stream.labeler(points)
+    step = stream.learn(points, labeler)
+    log.add(step, points.total_weight, 1.0)
+    labels, inertia = None, step.inertia
+    if settings.compute_labels:
+        labels = cast(Indices, labeler.labels(points))
+        inertia = inertia_of(points, labeler.centers.exact, labels) * error_unit(points)
+    n_iter = earlier.n_iter if earlier else 0
+    return Fitted(
+        stream,
+        log,
+        seed,
+        stream.public_centers(points.d),
+        _signed(labels),
+        inertia,
+        n_iter,
+        "partial_fit",
+    )
+
+
+def _signed(labels: Indices | None) -> Array | None:
+    return None if labels is None else labels.view(np.int32)

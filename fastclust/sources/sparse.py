@@ -1,0 +1,74 @@
+"""Rows in a SciPy sparse matrix, which is never made dense."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from fastclust.runtime.arrays import Array, Doubles, Indices, read_only
+from fastclust.sources.checks import (
+    MOST_SPARSE_COLUMNS,
+    as_compressed,
+    is_sparse,
+    not_finite,
+    require_memory,
+)
+from fastclust.sources.extent import Extent, measure
+from fastclust.sources.points import Points
+from fastclust.sources.rows import Rows, SparseRows
+
+
+class SparsePoints(Points):
+    """`X` is a CSR array, and so is what `at` returns."""
+
+    is_sparse = True
+
+    def _check(self, X: ArrayLike, name: str, most_columns: int) -> tuple[Any, np.dtype[Any]]:
+        return as_compressed(X, name)
+
+    def _as_rows(self) -> Rows:
+        return SparseRows(
+            read_only(np.ascontiguousarray(self.X.data)),
+            read_only(np.ascontiguousarray(self.X.indices, np.int32).view(np.uint32)),
+            self.X.indptr.astype(np.int64),
+            self.scales,
+        )
+
+    def _finite_extent(self) -> Extent:
+        extent = measure(self.rows.values)
+        if not extent.is_finite:
+            at = int(np.isfinite(self.X.data).argmin())
+            row = self.X.indptr.searchsorted(at, side="right") - 1
+            raise not_finite(self._name, self.X.data[at], row, self.X.indices[at])
+        return extent
+
+    def _copy_rows(self, ids: Indices) -> Any:
+        return self.X[ids]
+
+    @property
+    def longest_row(self) -> int:
+        return int(np.diff(self.X.indptr).max())
+
+    def at(self, ids: Array | slice) -> Any:
+        values = self.X[ids].astype(np.float64)
+        if self.on_sphere:
+            values.data *= self.scales[ids].repeat(np.diff(values.indptr))
+        return values
+
+    def as_centers(self, ids: Array | slice) -> Doubles:
+        values = self.at(ids)
+        k = values.shape[0]
+        require_memory(8 * k * self.width, f"Holding {k:,} dense centres", "Use fewer columns.")
+        values.resize(k, self.width)
+        centers: Doubles = values.toarray()
+        return centers
+
+    def differ(self, ids: Array, row: int) -> Array:
+        mask: Array = np.diff((self.at(ids) != self.at(np.full(len(ids), row))).indptr) > 0
+        return mask
+
+
+def center_points(centers: Any, name: str, *, lazy: bool = False) -> Points:
+    """Checked centres. They are dense, but may be as wide as sparse rows."""
+    dense = centers.toarray() if is_sparse(centers) else centers
+    return Points(dense, name=name, lazy=lazy, most_columns=MOST_SPARSE_COLUMNS)
