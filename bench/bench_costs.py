@@ -55,7 +55,7 @@ def bench_first_fit(contest, benchmark, tmp_path, size, state):
 
 def bench_memory(contest, benchmark, workload):
     X = workload.load()
-    fit = partial(KMeans(workload.k, max_iter=10, random_state=0).fit, X)
+    fit = partial(KMeans(workload.k, random_state=0).fit, X)
     contest("scaling", describe(workload), "extra memory / allowance", fit, 1)
     tracemalloc.start()
     fit()

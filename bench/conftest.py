@@ -19,6 +19,9 @@ def pytest_generate_tests(metafunc):
     lists = {
         "workload": workloads.standard(option.data),
         "shape": workloads.sweep(option.seed, option.shapes),
+        "small_shape": workloads.sweep(
+            option.seed, option.shapes // 2, most_work=1e9, most_rows=10**6
+        ),
     }
     for name, values in lists.items():
         if name in metafunc.fixturenames:

@@ -33,12 +33,17 @@ def estimator(library: str, name: str = "KMeans"):
     return getattr(_require(_ESTIMATORS[library]), name)
 
 
-def lloyd(library: str, X: np.ndarray, start: np.ndarray, iterations: int = ITERATIONS):
+def lloyd(library: str, X: np.ndarray, start: np.ndarray, iterations: int = ITERATIONS, **options):
     """Centres after 30 iterations from `start`, and the fitted estimator if there is one."""
     (k, d), every_row = start.shape, len(X)
     if library == "faiss":
         model = _require("faiss").Kmeans(
-            d, k, niter=iterations, min_points_per_centroid=1, max_points_per_centroid=every_row
+            d,
+            k,
+            niter=iterations,
+            min_points_per_centroid=1,
+            max_points_per_centroid=every_row,
+            **options,
         )
         model.train(X.astype(np.float32, copy=False), init_centroids=start.astype(np.float32))
         return model.centroids, None
@@ -56,11 +61,13 @@ def lloyd(library: str, X: np.ndarray, start: np.ndarray, iterations: int = ITER
         )
         return model.train(X.astype(np.float32, copy=False)), None
     library, _, unpruned = library.partition(" ")
-    options = {"algorithm": "lloyd"} if unpruned else {}
+    options |= {"algorithm": "lloyd"} if unpruned else {}
     model = estimator(library)(k, init=start, tol=0, max_iter=iterations, **options).fit(X)
     return model.cluster_centers_, model
 
 
-def inertia(X: np.ndarray, centers: np.ndarray) -> float:
+def inertia(X: np.ndarray, centers: np.ndarray, metric: str = "euclidean") -> float:
     """Of these centres, in float64, with every row at its nearest."""
-    return float(import_module("fastclust").kmeans.assign(X, centers).squared_distances.sum())
+    return float(
+        import_module("fastclust").kmeans.assign(X, centers, metric=metric).squared_distances.sum()
+    )

@@ -10,7 +10,9 @@ def group(results: dict) -> dict[str, Cells]:
     tables: dict[str, Cells] = defaultdict(lambda: defaultdict(dict))
     for result in results["benchmarks"]:
         info = result["extra_info"]
-        tables[info["table"]][info["row"]][info["column"]] = info | {"time": result["stats"]["min"]}
+        tables[info["table"]][info["row"]][info["column"]] = info | {
+            "time": result["stats"]["min"] / info.get("calls", 1)
+        }
     return tables
 
 

@@ -8,7 +8,9 @@ from pathlib import Path
 
 import numpy as np
 from PIL import Image
+from scipy.sparse import csr_array
 from sklearn.datasets import load_sample_image
+from sklearn.feature_extraction.text import TfidfTransformer
 
 KINDS = ("clustered", "unclustered", "heavy-tailed")
 
@@ -44,6 +46,18 @@ def generate(kind: str, n: int, d: int, k: int, dtype: str, seed: int = 0) -> np
     if kind == "heavy-tailed":
         X /= np.sqrt(rng.chisquare(3, (n, 1)) / 3)
     return (10 * X + 128).clip(0, 255).astype(dtype) if dtype == "uint8" else X
+
+
+def documents(n: int = 100_000, d: int = 50_000, topics: int = 100, words: int = 105) -> csr_array:
+    """TF-IDF rows of words with Zipf's frequencies. Three in ten follow the row's own topic."""
+    rng, frequencies = np.random.default_rng(0), 1 / (np.arange(d) + 10)
+    ranks = rng.choice(d, (n, words), p=frequencies / frequencies.sum())
+    shifts = rng.integers(d, size=topics)[rng.integers(topics, size=(n, 1))]
+    columns = ((ranks + shifts * (rng.random((n, words)) < 0.3)) % d).astype(np.int32)
+    rows = np.arange(n, dtype=np.int32).repeat(words)
+    return TfidfTransformer().fit_transform(
+        csr_array((np.ones(n * words), (rows, columns.ravel())), (n, d))
+    )
 
 
 def _pixels(photo: Callable[[], np.ndarray]) -> np.ndarray:
@@ -86,14 +100,14 @@ def standard(folder: Path | None) -> list[Workload]:
     ]
 
 
-def sweep(seed: int, count: int) -> list[Workload]:
+def sweep(seed: int, count: int, most_work: float = 1e11, most_rows: int = 10**7) -> list[Workload]:
     """Shapes drawn log-uniformly, with every kind of data and dtype in turn."""
     rng, drawn = np.random.default_rng(seed), []
-    lowest, highest = np.log([1000, 1, 2]), np.log([10**7, 1536, 10**4])
+    lowest, highest = np.log([1000, 1, 2]), np.log([most_rows, 1536, 10**4])
     while len(drawn) < count:
         n, d, k = (round(math.exp(each)) for each in rng.uniform(lowest, highest))
         kind = KINDS[len(drawn) % 3]
         dtype = ("float32", "float64", "uint8")[(len(drawn) + len(drawn) // 3) % 3]
-        if k <= n / 10 and n * d * np.dtype(dtype).itemsize < 2e9 and n * d * k < 1e11:
+        if k <= n / 10 and n * d * np.dtype(dtype).itemsize < 2e9 and n * d * k < most_work:
             drawn.append(Workload(kind, k, partial(generate, kind, n, d, k, dtype, seed)))
     return drawn

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 from hypothesis import strategies as st
 
-from fastclust import kmeans
+from fastclust import kmeans, reference
 from fastclust.kmeans.assigner import ALGORITHMS
 
 ROOT = Path(__file__).parents[1]
@@ -54,6 +54,35 @@ def assert_same_bits(result, other):
             getattr(result.history, name), getattr(other.history, name), err_msg=name
         )
     assert result.history.repairs == other.history.repairs
+    assert result.refinements == other.refinements
+
+
+def center_dtype(X):
+    return "float32" if X.dtype in (np.float32, np.float16) else "float64"
+
+
+def assert_equals_reference(problem, algorithms, form=np.asarray, **options):
+    X, start, weights = problem.X, problem.start, problem.weights
+    expected = reference.kmeans(
+        X.tolist(),
+        start.tolist(),
+        sample_weight=None if weights is None else weights.tolist(),
+        dtype=center_dtype(X),
+        **options,
+    )
+    for algorithm in algorithms:
+        result = quiet_fit(
+            form(X), len(start), init=start, sample_weight=weights, algorithm=algorithm, **options
+        )
+        assert result.labels.tolist() == expected.labels
+        assert result.centers.tolist() == expected.centers
+        assert result.centers.dtype == center_dtype(X)
+        assert (result.n_iter, result.converged) == (expected.n_iter, expected.converged)
+        assert result.inertia == expected.inertia or form is not np.asarray
+        assert [
+            (r.iteration, r.label, r.donor_row) for r in result.history.repairs
+        ] == expected.repairs
+        np.testing.assert_allclose(result.history.inertia, expected.inertias, rtol=1e-12)
 
 
 def run_python(*arguments, **environment):
@@ -110,11 +139,11 @@ EDGES = [1, 2, 3, 4, 5, 7, 8, 9, 15, 16, 17, 31, 32, 33, 63, 64, 65, 127, 128, 1
 
 
 @st.composite
-def problems(draw, rows=(*EDGES, 255, 256, 257), most_work=60_000):
+def problems(draw, rows=(*EDGES, 255, 256, 257), most_work=60_000, dtypes=DTYPES):
     """Hard inputs with n * d * k at most about `most_work`."""
     n, d = draw(st.sampled_from(rows)), draw(st.sampled_from(EDGES))
     k = draw(st.sampled_from([k for k in EDGES if k <= min(n, max(most_work / (n * d), 2))]))
-    dtype, rng = draw(st.sampled_from(DTYPES)), np.random.default_rng(draw(st.integers(0, 2**32)))
+    dtype, rng = draw(st.sampled_from(dtypes)), np.random.default_rng(draw(st.integers(0, 2**32)))
     X = _values(draw(st.sampled_from(KINDS)), rng, n, d)
     if dtype == np.uint8:
         X = np.rint(16 * X).clip(-128, 127) + 128

@@ -11,8 +11,8 @@ from fastclust.sources.sparse import SparsePoints, center_points
 
 METRICS = ("euclidean", "cosine")
 _UNIT_LENGTH = 2.0**-22  # A vector of length 1, rounded to float32, is this close to it.
-# For each size of centre, squared distances up to this come from rounding alone.
-_RESOLUTION = {4: 2.0**-44, 8: 2.0**-80}
+# Squared distances up to these come from rounding alone.
+FLOAT32_RESOLUTION, FLOAT64_RESOLUTION = 2.0**-44, 2.0**-80
 
 
 def _lengths(points: Points, name: str) -> Doubles:
@@ -50,4 +50,6 @@ def error_unit(points: Points) -> float:
 
 def resolution(points: Points) -> float:
     """The squared distance up to which a row counts as lying on its centre."""
-    return _RESOLUTION[points.dtype.itemsize] if points.on_sphere else 0.0
+    if not points.on_sphere:
+        return 0.0
+    return FLOAT32_RESOLUTION if points.dtype == np.float32 else FLOAT64_RESOLUTION

@@ -33,6 +33,7 @@ from fastclust.sources.points import Points
 from fastclust.sources.rows import Rows, SparseRows, entries, read
 
 _PACKED_ROWS, _PACKED_COLUMNS = 8, 4
+_LOOKAHEAD = 16  # entries of a sparse row
 _PACKED_CELLS = _PACKED_ROWS * _PACKED_COLUMNS
 
 
@@ -196,6 +197,8 @@ def _score_sparse(
             start, stop, scale = entries(rows, bench.ids[lane])
             total = partial = full(np.float32(0), STRIP, 1)
             for at in range(start, stop):
+                ahead = rows.columns[minimum(np.int64(at) + _LOOKAHEAD, rows.columns.shape[0] - 1)]
+                prefetch_cells(centers.strips[strip], ahead * STRIP, STRIP)
                 y = np.float32(rows.values[at] * scale * frame.scale[0])
                 partial = muladd(
                     load(centers.strips, (strip, rows.columns[at], 0), STRIP), y, partial

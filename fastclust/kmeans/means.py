@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 
+from fastclust.geometry.metric import FLOAT64_RESOLUTION
 from fastclust.kmeans.sums import Sums
 from fastclust.runtime.arrays import Doubles
 from fastclust.runtime.exact import two_sum
@@ -23,10 +24,10 @@ from fastclust.runtime.simd import (
     to_float64,
     where,
 )
+from fastclust.sources.points import SMALLEST_MAGNITUDE
 from fastclust.sources.rows import COLUMNS
 
 _TWO_ULPS = 2.0**-51
-_NO_LENGTH = 1e-280  # squared
 _NEAR_UNDERFLOW = 2.0**-900  # Below it, the remainder of a division may not be a float64.
 
 
@@ -77,14 +78,22 @@ def _round(high: Vector, low: Vector, error: Vector, single: bool) -> Vector:
 
 @inline
 def project(mean: Doubles, center: Doubles, single: bool, direction: Doubles) -> None:
-    """Fill `direction` with `mean` at length 1, or with `center` if `mean` has no length."""
+    """Fill `direction` with `mean` at length 1.
+
+    It is `center` if `mean` has no length, or if rounding alone would move it: parallel rows
+    could otherwise pass between two centres for ever.
+    """
     square = 0.0
     for column in range(mean.shape[0]):
         square += mean[column] * mean[column]
+    length, shift = math.sqrt(square), full(0.0, COLUMNS, 1)
     for column in range(0, mean.shape[0], COLUMNS):
-        unit = load(mean, column, COLUMNS) / math.sqrt(square)
-        unit = to_float64(to_float32(unit)) if single else unit
-        store(direction, column, unit if square > _NO_LENGTH else load(center, column, COLUMNS))
+        step = load(mean, column, COLUMNS) / length - load(center, column, COLUMNS)
+        shift += step * step
+    moves = length > SMALLEST_MAGNITUDE and sum_lanes(shift) > FLOAT64_RESOLUTION
+    for column in range(0, mean.shape[0], COLUMNS):
+        unit = load(mean, column, COLUMNS) / length if moves else load(center, column, COLUMNS)
+        store(direction, column, to_float64(to_float32(unit)) if single else unit)
 
 
 @kernel

@@ -71,7 +71,7 @@ def run_lloyd(plan: Plan, partition: Partition, run: int) -> Result:
     return Result(
         centers=centers(),
         labels=partition.points.in_callers_order(partition.labels).view(np.int32),
-        counts=partition.counts,
+        counts=partition.counts.copy(),
         inertia=inertia,
         n_iter=len(recorder.moved),
         stop_reason=reason,

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 
-Point = Sequence[float]
+from fastclust.reference.geometry import Geometry, Point, round_to, squared_distance
+
 AUTO_TOLERANCE = 1e-4
 
 
@@ -24,26 +25,9 @@ class Result:
         return self.inertias[-1]
 
 
-def squared_distance(a: Point, b: Point) -> float:
-    """float64 differences, squared and summed in column order."""
-    total = 0.0
-    for x, y in zip(a, b, strict=True):
-        difference = float(x) - float(y)
-        total += difference * difference
-    return total
-
-
 def assign(X: Sequence[Point], centers: Sequence[Point]) -> list[int]:
     """The nearest centre of each row. The lowest index wins a tie."""
     return [min(range(len(centers)), key=lambda j: squared_distance(x, centers[j])) for x in X]
-
-
-def _round(value: Fraction, dtype: str) -> float:
-    """The nearest float64 or float32; a tie goes to the even one."""
-    if dtype == "float64":
-        return float(value)
-    last_place = Fraction(2) ** max(math.frexp(value)[1] - 24, -149)
-    return float(round(value / last_place) * last_place)
 
 
 def update(
@@ -59,10 +43,19 @@ def update(
         members = [(x, Fraction(w)) for x, w, at in zip(X, weights, labels, strict=True) if at == j]
         if total := sum(w for _, w in members):
             for column in range(len(mean)):
-                mean[column] = _round(
+                mean[column] = round_to(
                     sum(w * Fraction(x[column]) for x, w in members) / total, dtype
                 )
     return means
+
+
+def _next_centers(
+    X: Sequence[Point], weights: Sequence[float], run: Result, geometry: Geometry
+) -> list[list[float]]:
+    if geometry.metric != "cosine":
+        return update(X, run.labels, run.centers, weights, geometry.dtype)
+    means = update(X, run.labels, [[0.0] * len(X[0])] * len(run.centers), weights)
+    return list(map(geometry.center_at, means, run.centers))
 
 
 def _inertia(X: Sequence[Point], weights: Sequence[float], run: Result) -> float:
@@ -71,7 +64,12 @@ def _inertia(X: Sequence[Point], weights: Sequence[float], run: Result) -> float
 
 
 def _repair(
-    X: Sequence[Point], present: list[int], run: Result, policy: str, rng: random.Random
+    X: Sequence[Point],
+    present: list[int],
+    run: Result,
+    policy: str,
+    rng: random.Random,
+    resolution: float,
 ) -> bool:
     """Give each empty cluster a row that another can spare. Say whether any row was given."""
     errors = {i: squared_distance(X[i], run.centers[run.labels[i]]) for i in present}
@@ -85,7 +83,7 @@ def _repair(
         spare = [
             i
             for i in present
-            if errors[i] > 0 and labels.count(run.labels[i]) > 1 and X[i] not in given
+            if errors[i] > resolution and labels.count(run.labels[i]) > 1 and X[i] not in given
         ]
         if spare:
             donor = (
@@ -105,6 +103,7 @@ def kmeans(
     max_iter: int = 300,
     tol: float | str = "auto",
     on_empty: str = "farthest",
+    metric: str = "euclidean",
     dtype: str = "float64",
     seed: int | None = None,
 ) -> Result:
@@ -116,28 +115,30 @@ def kmeans(
     >>> kmeans([[1], [2], [3], [8], [9], [10], [25]], [[1], [2]]).inertias
     [679.0, 341.5, 248.0, 196.0, 196.0]
     """
+    geometry = Geometry(metric, dtype)
+    X = geometry.rows(X)
     weights = [1.0] * len(X) if sample_weight is None else sample_weight
     present = [i for i, w in enumerate(weights) if w > 0]
     cells = math.fsum(weights) * len(X[0])
     whole = Result(update(X, [0] * len(X), centers[:1], weights), [0] * len(X))
     variance = _inertia(X, weights, whole) / cells
     rng = random.Random(seed)
-    run = Result([[_round(Fraction(value), dtype) for value in center] for center in centers])
+    run = Result(geometry.start(centers))
     settled = False
     while True:
         before, run.labels = run.labels, assign(X, run.centers)
-        run.inertias.append(_inertia(X, weights, run))
+        run.inertias.append(_inertia(X, weights, run) * geometry.unit)
         emptied = {before[i] for i in present if before} - {run.labels[i] for i in present}
         run.converged = settled and not emptied
         if run.converged or run.n_iter == max_iter:
             return run
         run.n_iter += 1
-        repaired = _repair(X, present, run, on_empty, rng)
+        repaired = _repair(X, present, run, on_empty, rng, geometry.resolution)
         if before and not repaired and all(before[i] == run.labels[i] for i in present):
             run.converged = True
             return run
-        old, run.centers = run.centers, update(X, run.labels, run.centers, weights, dtype)
-        run.inertias.append(_inertia(X, weights, run))
+        old, run.centers = run.centers, _next_centers(X, weights, run, geometry)
+        run.inertias.append(_inertia(X, weights, run) * geometry.unit)
         shift = math.fsum(map(squared_distance, old, run.centers))
         limit = AUTO_TOLERANCE * run.inertia / cells if isinstance(tol, str) else tol * variance
         settled = shift <= limit and not repaired

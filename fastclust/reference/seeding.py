@@ -4,7 +4,7 @@ import math
 import random
 from collections.abc import Sequence
 
-from fastclust.reference.lloyd import Point, squared_distance
+from fastclust.reference.geometry import Point, squared_distance
 
 
 def plusplus(

@@ -130,8 +130,15 @@ class Points:
 
     def subset(self, ids: Indices) -> Self:
         """A copy of the rows `ids`, without weights."""
+        return self._part(self._copy_rows(ids), ids)
+
+    def span(self, rows: slice) -> Self:
+        """A view of consecutive rows, without weights."""
+        return self._part(self.X[rows], rows)
+
+    def _part(self, X: Any, ids: Indices | slice) -> Self:
         other = copy.copy(self)
-        other._hold(self._copy_rows(ids), self.scales[ids] if self.on_sphere else NONE)
+        other._hold(X, self.scales[ids] if self.on_sphere else NONE)
         other.order = other.repeats = None
         other.weigh(None)
         return other

@@ -12,7 +12,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils import estimator_checks
 
-from fastclust import KMeans
+from fastclust import KMeans, MiniBatchKMeans
 from tests.support import blobs, clustered, problems
 
 
@@ -25,7 +25,13 @@ def expected_failures(_):
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 @estimator_checks.parametrize_with_checks(
-    [KMeans(), KMeans(3, init="random", n_init=2)], expected_failed_checks=expected_failures
+    [
+        KMeans(),
+        KMeans(3, init="random", n_init=2),
+        MiniBatchKMeans(),
+        MiniBatchKMeans(3, batch_size=10, n_init=2),
+    ],
+    expected_failed_checks=expected_failures,
 )
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
@@ -39,8 +45,9 @@ def test_scikit_learn_checks(estimator, check):
         estimator_checks.check_set_output_transform,
     ],
 )
-def test_scikit_learn_checks_of_frames(check):
-    check("KMeans", KMeans(2))
+@pytest.mark.parametrize("estimator", [KMeans, MiniBatchKMeans])
+def test_scikit_learn_checks_of_frames(estimator, check):
+    check(estimator.__name__, estimator(2))
 
 
 @pytest.mark.parametrize("tol", [0, 1e-4, 1e-2])

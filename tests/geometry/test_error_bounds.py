@@ -11,6 +11,7 @@ from fastclust.geometry.quantized import QUAD
 from fastclust.geometry.tiles import new_bench, pack, score_tile, squared_norms
 from fastclust.runtime.cpu import LANES
 from fastclust.runtime.simd import gather, iota, load, store, to_float32
+from fastclust.sources.points import Points
 from fastclust.sources.rows import as_rows, padded
 
 rng = np.random.default_rng(0)
@@ -20,7 +21,7 @@ K = 16
 def in_frame(X, centers, magnitude=None):
     """A frame with its origin at 0, and the true (k, n) distances in it."""
     frame = frame_for(
-        np.zeros_like(X), magnitude or max(np.abs(X).max(), np.abs(centers).max()), X.dtype
+        Points(X), magnitude or max(np.abs(X).max(), np.abs(centers).max()), np.zeros_like(X)
     )
     return frame, np.linalg.norm((X - centers[:, None]) * frame.scale[0], axis=2)
 
@@ -41,8 +42,8 @@ def fill_tile_bounds(rows, frame, centers, bench, true, out):
 
 def tile_bounds_hold(X, positions, by_products, magnitude, **removed):
     frame, true = in_frame(X, positions, magnitude)
-    centers = centers_at(padded(positions), X.shape[1], frame, by_products=by_products)
-    bench, out = new_bench(K, len(frame.scale)), np.empty((3, K, LANES), np.float32)
+    centers = centers_at(Points(X), padded(positions), frame, by_products=by_products)
+    bench, out = new_bench(Points(X), K), np.empty((3, K, LANES), np.float32)
     bench.ids[:] = np.arange(LANES)
     fill_tile_bounds(
         as_rows(X),

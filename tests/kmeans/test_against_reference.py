@@ -7,45 +7,21 @@ from hypothesis import strategies as st
 from threadpoolctl import threadpool_limits
 
 from fastclust import kmeans, reference
-from tests.support import FILTERS, assert_same_bits, problems, quiet_fit
+from tests.support import (
+    FILTERS,
+    assert_equals_reference,
+    assert_same_bits,
+    center_dtype,
+    problems,
+    quiet_fit,
+)
 
 LARGER = (257, 1023, 1025, 4097, 9000)
 
 
-def center_dtype(X):
-    return "float32" if X.dtype in (np.float32, np.float16) else "float64"
-
-
 @given(problems(), st.sampled_from([0, "auto", 0.0123]), st.sampled_from([1, 2, 8]))
 def test_every_filter_equals_the_reference(problem, tol, max_iter):
-    X, start, weights = problem.X, problem.start, problem.weights
-    expected = reference.kmeans(
-        X.tolist(),
-        start.tolist(),
-        sample_weight=None if weights is None else weights.tolist(),
-        tol=tol,
-        max_iter=max_iter,
-        dtype=center_dtype(X),
-    )
-    for algorithm in FILTERS:
-        result = quiet_fit(
-            X,
-            len(start),
-            init=start,
-            sample_weight=weights,
-            tol=tol,
-            max_iter=max_iter,
-            algorithm=algorithm,
-        )
-        assert result.labels.tolist() == expected.labels
-        assert result.centers.tolist() == expected.centers
-        assert result.centers.dtype == center_dtype(X)
-        assert (result.n_iter, result.converged) == (expected.n_iter, expected.converged)
-        assert result.inertia == expected.inertia
-        assert [
-            (r.iteration, r.label, r.donor_row) for r in result.history.repairs
-        ] == expected.repairs
-        np.testing.assert_allclose(result.history.inertia, expected.inertias, rtol=1e-12)
+    assert_equals_reference(problem, FILTERS, tol=tol, max_iter=max_iter)
 
 
 @given(problems())
@@ -86,7 +62,7 @@ def test_neither_filter_nor_thread_count_changes_a_bit(problem):
             assert_same_bits(fit(algorithm, threads), expected)
 
 
-@pytest.mark.usefixtures("eager_threads")
+@pytest.mark.usefixtures("eager_threads", "seeding_form")
 @given(problems(rows=(17, 129, *LARGER), most_work=1e6), st.sampled_from([1, None]))
 def test_seeding_is_the_same_on_any_number_of_threads(problem, trials):
     def seed(threads):

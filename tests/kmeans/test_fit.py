@@ -82,9 +82,9 @@ def test_the_reported_seed_repeats_the_fit(state):
 def test_restarts_keep_the_best_however_they_are_scheduled():
     wide = clustered(6000, 20, 12)
     with threadpool_limits(1):
-        alone = kmeans.fit(wide, 12, init="random", random_state=0)
+        alone = kmeans.fit(wide, 12, init="random", refine=False, random_state=0)
     with threadpool_limits(3):
-        assert_same_bits(kmeans.fit(wide, 12, init="random", random_state=0), alone)
+        assert_same_bits(kmeans.fit(wide, 12, init="random", refine=False, random_state=0), alone)
     assert len(alone.run_inertias) == 10
     assert alone.inertia == alone.run_inertias.min() < alone.run_inertias.max()
 

@@ -145,9 +145,9 @@ def test_a_read_only_memmap_is_read_in_place(tmp_path, dtype):
     X = np.abs(clustered(20_000, 200, 4)).astype(dtype)
     np.save(tmp_path / "X.npy", X)
     mapped = np.load(tmp_path / "X.npy", mmap_mode="r")
-    expected = kmeans.fit(X, 4, random_state=0)
+    expected = kmeans.fit(X, 4, refine=False, random_state=0)
     tracemalloc.start()
-    result = kmeans.fit(mapped, 4, random_state=0)
+    result = kmeans.fit(mapped, 4, refine=False, random_state=0)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert_same_bits(result, expected)

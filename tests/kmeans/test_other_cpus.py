@@ -5,13 +5,17 @@ from tests.support import run_python
 
 FINGERPRINT = """
     import hashlib
-    from fastclust import kmeans
+    from scipy.sparse import csr_array
+    from fastclust import MiniBatchKMeans, kmeans
     from tests.support import clustered
 
     for d in (3, 20, 100):
         result = kmeans.fit(clustered(3000, d, 30), 40, random_state=0)
         for part in (result.labels, result.centers, result.history.inertia):
             print(hashlib.sha256(part).hexdigest())
+    for X in (clustered(5000, 9, 30), csr_array(clustered(700, 200, 9).clip(3) - 3)):
+        model = MiniBatchKMeans(35, random_state=0).fit(X)
+        print(hashlib.sha256(model.cluster_centers_).hexdigest())
 """
 TARGETS = [
     pytest.param(

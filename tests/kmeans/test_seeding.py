@@ -7,11 +7,12 @@ from scipy import stats
 
 from fastclust import kmeans, reference
 from fastclust.geometry.space import Space
-from fastclust.kmeans.coverage import Coverage
+from fastclust.kmeans.seeding.coverage import Coverage
 from fastclust.sources.points import Points
 from tests.support import clustered, column, problems
 
 DRAWS = 1500
+pytestmark = pytest.mark.usefixtures("seeding_form")
 
 
 def engine(X, k, seed, **options):
@@ -55,7 +56,7 @@ def test_equal_rows_are_drawn_evenly_from_those_not_yet_chosen(choose):
 
 
 @pytest.mark.parametrize("trials", [1, 3])
-def test_drawing_ahead_keeps_the_reference_distribution(trials):
+def test_later_steps_keep_the_reference_distribution(trials):
     X, weights = column(0, 0.3, 1, 4, 4.2, 9, 11, 20, 20.5, 33), [1, 2, 1, 3, 1, 1, 2, 1, 1, 1]
     tallies = [
         Counter(
@@ -72,7 +73,7 @@ def test_screening_misses_no_row_and_underrates_no_gain(problem):
     X = problem.X.astype(float)
     weights = 1 if problem.weights is None else problem.weights
     points = Points(problem.X, problem.weights)
-    coverage = Coverage(points, Space(points).frame, 0)
+    coverage = Coverage(Space(points), 0)
     errors = np.square(X - X[0]).cumsum(axis=1)[:, -1]
     for rows in np.random.default_rng(0).integers(len(X), size=(3, 5)):
         for slot, most_gain in enumerate(coverage.screen(rows)):

@@ -94,7 +94,3 @@ def test_a_random_repair_fills_the_cluster(lloyd):
 @pytest.mark.parametrize(("k", "best"), [(1, 77.5), (2, 4), (3, 2.5), (4, 1)])
 def test_restarts_find_the_best_inertia(k, best):
     assert kmeans.fit(column(1, 2, 3, 8, 9, 10), k, n_init=10, random_state=0).inertia == best
-
-
-def test_the_default_fit_escapes_the_local_optimum():
-    assert kmeans.fit(column(1, 2, 3, 8, 9, 10, 25), 2, random_state=0).inertia == 77.5

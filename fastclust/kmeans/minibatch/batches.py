@@ -16,7 +16,7 @@ from fastclust.sources.points import Points
 
 StopReason = Literal["no_improvement", "tolerance", "max_iter", "callback", "partial_fit"]
 _ROWS_PER_CENTER = 150
-_FEWEST_PASSES, _MOST_PASSES = 0.25, 3
+_FEWEST_PASSES, _MOST_PASSES = 0.5, 3
 
 
 @dataclass(frozen=True)

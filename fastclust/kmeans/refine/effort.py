@@ -12,10 +12,10 @@ from fastclust.kmeans.refine.hartigan import PANEL
 from fastclust.runtime.arrays import round_up
 from fastclust.sources.points import Points
 
-MOVE_WORK = 50_000  # to choose a move and, mostly, undo it
 _BOX_GROWTH = 3  # Each column multiplies the time that the boxes take by about this.
 _FEWEST_PER_CLUSTER = 20  # rows; a smaller sample tells little about the data
-_MOST_ENTRIES = 4e6  # in a sample, which keeps it within about 100 MB
+_WORTH_SAMPLING = 2.5
+_LONGEST_SWEEP = 1e9  # Ctrl-C waits for it.
 
 
 def look_work(row_size: float, k: int) -> float:
@@ -28,28 +28,57 @@ def _base_work(points: Points, k: int) -> float:
     d = points.row_size
     per_row = min(k * (d + 6) / 2 + 4 * d + 100, 20 * _BOX_GROWTH ** min(int(d), 12) + k)
     rows = points.n * per_row
-    return 6e5 + 6e4 * k + min(0.6 * rows, 1e7 + 0.15 * rows)
+    return 3e5 + 4e4 * k + min(0.6 * rows, 1e7 + 0.15 * rows)
 
 
 @dataclass(frozen=True)
 class Effort:
     share: float  # the work of each round's search, as a multiple of the base
-    most_rounds: int  # of a search and a Lloyd run; they end at the first that does not pay
+    sweeps: int  # The sample is so small that this work pays for as many looks at each row,
+    rows_per_cluster: int  # unless that would leave it fewer rows than this.
+    most_entries: float  # in the sample; each takes up to 20 bytes
     failures: int  # for each cluster: the moves in a row that must fail, to end a search early
-    sweeps: int  # the sample is so small that the work would pay for this many looks at each row
+    most_rounds: int  # of a search and a Lloyd run
+    idle_rounds: int  # that gain next to nothing, to end them early
 
     def work(self, points: Points, k: int) -> float:
-        return self.share * _base_work(points, k)
+        fewest_rows = min(self.rows_per_cluster * k, points.n_present)
+        return max(
+            self.share * _base_work(points, k),
+            fewest_rows * self.sweeps * look_work(points.row_size, k),
+        )
+
+    def most_failures(self, k: int) -> int:
+        return self.failures * (k + 5)
 
     def sample_size(self, points: Points, k: int) -> int:
-        """0 if the work does not pay for a useful sample."""
-        affordable = self.work(points, k) / (self.sweeps * look_work(points.row_size, k))
-        size = int(min(affordable, _MOST_ENTRIES / max(points.row_size, 4)))
-        return size if size >= min(_FEWEST_PER_CLUSTER * k, points.n_present / 2) else 0
+        """All rows if they are not many more than the work pays for; 0 if it pays for too few."""
+        look = look_work(points.row_size, k)
+        size = min(self.work(points, k) / self.sweeps, _LONGEST_SWEEP) / look
+        if points.n_present <= min(_WORTH_SAMPLING * size, _LONGEST_SWEEP / look):
+            size = points.n_present
+        size = int(min(size, self.most_entries / max(points.row_size, 8)))
+        return size if size >= min(_FEWEST_PER_CLUSTER * k, points.n_present) else 0
 
 
-BRIEF = Effort(share=1, most_rounds=1, failures=4, sweeps=16)
-THOROUGH = Effort(share=7, most_rounds=8, failures=10, sweeps=32)
+BRIEF = Effort(
+    share=1,
+    sweeps=16,
+    rows_per_cluster=0,
+    most_entries=1.5e6,
+    failures=4,
+    most_rounds=1,
+    idle_rounds=1,
+)
+THOROUGH = Effort(
+    share=11,
+    sweeps=32,
+    rows_per_cluster=50,
+    most_entries=5e6,
+    failures=10,
+    most_rounds=8,
+    idle_rounds=2,
+)
 
 
 def as_effort(refine: object) -> Effort | None:

@@ -11,13 +11,13 @@ from typing import NamedTuple
 import numpy as np
 
 from fastclust.runtime.arrays import Array, Doubles, Indices, aligned_zeros, round_up
-from fastclust.runtime.jit import inline, kernel
+from fastclust.runtime.jit import inline
 from fastclust.runtime.simd import bits, full, least_lane, load, maximum, minimum, pop_bit, store
 from fastclust.sources.rows import SparseRows, entries
 
 PANEL = 16  # clusters side by side
 NOBODY = -1
-_PATIENCE = 4
+_PATIENCE = 6
 _CLEAR_GAIN = 1 - 2.0**-30  # Rounding must not send a row back and forth.
 
 
@@ -48,10 +48,10 @@ class State(NamedTuple):
 
 def new_state(n: int, d: int, k: int) -> State:
     size = round_up(k + 1, PANEL)
-    memory = np.zeros(7 * size + 4 * n)
+    memory = np.zeros(round_up(7 * size + 4 * n, PANEL))
     terms = memory[: 3 * size].reshape(3, size)
     masses, counts, squares, travel = memory[3 * size : 7 * size].reshape(4, size)
-    errors, losses, due, indices = memory[7 * size :].reshape(4, n)
+    errors, losses, due, indices = memory[7 * size :][: 4 * n].reshape(4, n)
     labels, rivals = indices.view(np.uint32).reshape(2, n)
     terms[2], due[:], labels[:] = np.inf, -np.inf, k
     sums, dots = aligned_zeros((d, size), np.float64), np.empty((2, size))
@@ -91,7 +91,7 @@ def _move(sample: Sample, state: State, i: int, target: np.uint32) -> None:
     state.labels[i] = target
 
 
-@kernel
+@inline
 def reseat(sample: Sample, state: State, labels: Indices) -> None:
     """Give each row this label."""
     for i in range(labels.shape[0]):
@@ -159,16 +159,16 @@ def _reconsider(sample: Sample, state: State, i: int, must_leave: bool, target: 
     return float(change)
 
 
-@kernel
+@inline
 def settle(
-    sample: Sample, state: State, merged: int, founder: int, most_looks: int
-) -> tuple[float, int, int]:
+    sample: Sample, state: State, merged: int, founder: int, look_work: float, most_work: float
+) -> tuple[float, float]:
     """Empty cluster `merged`, found it anew on row `founder`, and sweep until the rows rest.
 
     Either may be `NOBODY`. Gives up once `_PATIENCE` more sweeps like the last would not make up
-    for the merge. Returns the change in inertia, the sweeps, and the rows looked at.
+    for the merge. Returns the change in inertia, and the work.
     """
-    total, sweeps, looks = 0.0, 0, 0
+    total, sweeps, work = 0.0, 0, 0.0
     while True:
         change, is_merging = 0.0, sweeps == 0 and merged != NOBODY
         split = state.labels[founder] if is_merging else 0
@@ -183,10 +183,10 @@ def settle(
             elif state.travel[own] + state.travel[rival] <= state.due[i]:
                 continue
             change += _reconsider(sample, state, i, is_merging, NOBODY)
-            looks += 1
+            work += look_work
         if is_merging:
             change += _reconsider(sample, state, founder, True, merged)
-        total, sweeps = total + change, sweeps + 1
+        total, sweeps, work = total + change, sweeps + 1, work + 2 * state.labels.shape[0]
         is_hopeless = sweeps > 2 and total + _PATIENCE * change > 0
-        if not is_merging and (not change < 0 or is_hopeless or looks > most_looks):
-            return total, sweeps, looks
+        if not is_merging and (not change < 0 or is_hopeless or work > most_work):
+            return total, work

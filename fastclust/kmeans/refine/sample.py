@@ -5,16 +5,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastclust.geometry.distance import row_errors
+from fastclust.geometry.distance import exact_centers, row_errors
 from fastclust.geometry.frame import median_of_sample
+from fastclust.geometry.metric import error_unit
 from fastclust.kmeans.refine.hartigan import Sample
-from fastclust.kmeans.sampling import BLOCK, draw
-from fastclust.runtime.arrays import Array, Doubles, Indices, round_up
+from fastclust.kmeans.result import Result
+from fastclust.runtime.arrays import Array, Doubles, Indices
+from fastclust.runtime.jit import kernel
 from fastclust.sources.points import NONE, Points
-from fastclust.sources.rows import SparseRows
+from fastclust.sources.rows import SparseRows, padded
 
 # A move in d dimensions changes a typical distance by its length over sqrt(d). This is a margin.
 _WEAR = 2.0
+_BLOCK = 2**16
 
 
 class Drawn(NamedTuple):
@@ -25,21 +28,44 @@ class Drawn(NamedTuple):
 
 
 def _draw_rows(
-    points: Points, centers: Doubles, labels: Indices, size: int, rng: np.random.Generator
+    points: Points,
+    centers: Doubles,
+    labels: Indices,
+    inertia: float,
+    size: int,
+    rng: np.random.Generator,
 ) -> tuple[Array, Doubles]:
     """Rows and weights that estimate any centres' inertia (Bachem, Lucic and Krause 2017).
 
-    Half of the draws go to the clusters evenly and half by error, so that neither a small
-    cluster nor a far row is missed.
+    Half of the sample goes to the clusters evenly and half by error, so that neither a small
+    cluster nor a far row is missed. Blocks keep the memory small while a run's bounds are held.
     """
-    weights = points.weights if points.weighted else np.ones(points.n)
-    masses = np.bincount(labels, weights)
-    chances = row_errors(points, centers, labels, round_up(points.n, BLOCK))
-    chances[: points.n] *= weights
-    chances /= chances.sum()
-    chances[: points.n] += weights / np.where(masses, masses * len(masses), 1)[labels]
-    rows, times = np.unique(draw(chances, size, rng), return_counts=True)
-    return rows, times * (weights[rows] / chances[rows])
+    k, exact = len(centers), exact_centers(points, centers)
+    blocks = [slice(top, top + _BLOCK) for top in range(0, points.n, _BLOCK)]
+    masses = np.sum(
+        [
+            np.bincount(labels[at], points.weights[at] if points.weighted else None, k)
+            for at in blocks
+        ],
+        axis=0,
+    )
+    ids, weights = [], []
+    for at in blocks:
+        errors = row_errors(points.span(at), exact, labels[at]) * error_unit(points)
+        weight = points.weights[at] if points.weighted else np.ones(len(errors))
+        chances = (weight * errors / inertia + weight / (k * masses)[labels[at]]) * (size / 2)
+        [kept] = (rng.random(len(errors)) < chances).nonzero()
+        ids.append(kept + at.start)
+        weights.append(weight[kept] / np.minimum(chances[kept], 1))
+    return np.concatenate(ids), np.concatenate(weights)
+
+
+@kernel
+def _fill_norms(rows: SparseRows, norms: Doubles) -> None:
+    for i in range(norms.shape[0]):
+        norms[i] = 0
+        for at in range(rows.starts[i], rows.starts[i + 1]):
+            norms[i] += rows.values[at] * rows.values[at]
 
 
 def _compress(values: Any, is_sparse: bool) -> tuple[SparseRows, Doubles]:
@@ -49,22 +75,24 @@ def _compress(values: Any, is_sparse: bool) -> tuple[SparseRows, Doubles]:
         parts = values.data, values.indices.astype(np.uint32), values.indptr.astype(np.int64)
         return SparseRows(*parts, NONE), np.zeros(d)
     origin, columns = median_of_sample(values), np.tile(np.arange(d, dtype=np.uint32), n)
-    return SparseRows((values - origin).ravel(), columns, np.arange(n + 1) * d, NONE), origin
+    values -= origin
+    return SparseRows(values.ravel(), columns, np.arange(n + 1) * d, NONE), origin
 
 
-def draw_sample(
-    points: Points, centers: Doubles, labels: Indices, size: int, rng: np.random.Generator
-) -> Drawn:
-    """About `size` rows of positive weight, or all of them if they are not many more."""
-    is_whole = points.n_present <= 2 * size  # Drawing so many would hit most rows anyway.
+def draw_sample(points: Points, best: Result, size: int, rng: np.random.Generator) -> Drawn:
+    """About `size` rows of positive weight, or all of them if there are no more."""
+    labels = best.labels.view(np.uint32)
+    if points.repeats is not None:
+        labels = labels[points.repeats.firsts]
+    is_whole = points.n_present <= size
     if is_whole:
         ids = np.flatnonzero(points.present())
         weights = points.weights[ids] if points.weighted else np.ones(points.n)
     else:
-        ids, weights = _draw_rows(points, centers, labels, size, rng)
+        ids, weights = _draw_rows(points, padded(best.centers), labels, best.inertia, size, rng)
     rows, origin = _compress(points.at(ids), points.is_sparse)
-    owners = np.arange(len(ids)).repeat(np.diff(rows.starts))
-    norms = np.bincount(owners, rows.values * rows.values, len(ids)).astype(np.float64)
+    norms = np.empty(len(ids))
+    _fill_norms(rows, norms)
     sample = Sample(
         rows, weights / weights.mean(), norms, _WEAR / math.sqrt(min(max(points.row_size, 1), 64))
     )

@@ -1,17 +1,14 @@
-"""k-means++ (Arthur and Vassilvitskii 2007), plain and with several trials a step."""
+"""k-means++ that draws ahead, and measures only the candidates that can win a step."""
 
-import math
 from collections import deque
 from typing import NamedTuple
 
 import numpy as np
 
 from fastclust.geometry.space import Space
-from fastclust.kmeans.coverage import MOST_CANDIDATES, Capture, Coverage
-from fastclust.kmeans.sampling import draw
-from fastclust.runtime.arrays import Array
-from fastclust.runtime.progress import Advance, silent
-from fastclust.sources.points import Points
+from fastclust.kmeans.seeding.coverage import MOST_CANDIDATES, Capture, Coverage
+from fastclust.kmeans.seeding.sampling import draw
+from fastclust.runtime.progress import Advance
 
 
 class _Candidate(NamedTuple):
@@ -19,19 +16,6 @@ class _Candidate(NamedTuple):
     row: int
     most_gain: float
     least_error: float  # it is still a fair draw while its row's error is above this
-
-
-def default_trials(k: int) -> int:
-    return 2 + int(math.log(k))
-
-
-def random_rows(points: Points, k: int, rng: np.random.Generator) -> Array:
-    """k different rows, drawn by weight."""
-    if not points.weighted:
-        return rng.choice(points.n, k, replace=False)
-    present = np.flatnonzero(points.weights)
-    keys = np.log(points.weights[present]) + rng.gumbel(size=len(present))
-    return present[np.argsort(-keys, kind="stable")[:k]] if k > 1 else present[[keys.argmax()]]
 
 
 def _draw_batch(coverage: Coverage, size: int, rng: np.random.Generator) -> deque[_Candidate]:
@@ -75,9 +59,11 @@ def _best_of(
     return row, best
 
 
-def _choose(space: Space, k: int, trials: int, rng: np.random.Generator, advance: Advance) -> Array:
-    points = space.points
-    coverage = Coverage(space, int(random_rows(points, 1, rng)[0]))
+def choose_pruned(
+    space: Space, first: int, k: int, trials: int, rng: np.random.Generator, advance: Advance
+) -> list[int]:
+    """k rows from `first` on, or fewer if every row then lies on a centre."""
+    coverage = Coverage(space, first)
     batch: deque[_Candidate] = deque()
     advance()
     for chosen in range(1, k):
@@ -88,29 +74,10 @@ def _choose(space: Space, k: int, trials: int, rng: np.random.Generator, advance
                 MOST_CANDIDATES, trials * (1 + chosen // 3), trials * (k - chosen - 1) + missing
             )
             if not (batch := batch or _draw_batch(coverage, size, rng)):
-                return _with_unchosen_rows(points, coverage.chosen, k, rng)
+                return coverage.chosen
             fair = _fair_draws(coverage, batch, missing)
             missing -= len(fair)
             best_row, best = _best_of(coverage, fair, best_row, best)
         coverage.add(best_row, best)
         advance()
-    return np.array(coverage.chosen)
-
-
-def _with_unchosen_rows(
-    points: Points, chosen: list[int], k: int, rng: np.random.Generator
-) -> Array:
-    """Every row lies on a centre, so the rest are drawn evenly."""
-    free = points.present()
-    free[chosen] = False
-    return np.concatenate(
-        [chosen, rng.choice(np.flatnonzero(free), k - len(chosen), replace=False)]
-    )
-
-
-def plusplus_rows(
-    space: Space, k: int, trials: int, rng: np.random.Generator, advance: Advance = silent
-) -> Array:
-    """k different rows. Each step keeps the best of `trials` draws by weight times error."""
-    space = space.for_centers(k)
-    return space.points.row_numbers(_choose(space, k, trials, rng, advance)).astype(np.intp)
+    return coverage.chosen

@@ -14,7 +14,7 @@ from fastclust.geometry.distance import PAIRS, Exact, pair_cost, row_errors, squ
 from fastclust.geometry.frame import ROUNDOFF, Frame, highest_score, tolerance
 from fastclust.geometry.space import Space
 from fastclust.geometry.tiles import Bench, load_tile, new_bench, score_rows, scoring_cost
-from fastclust.kmeans.sampling import BLOCK
+from fastclust.kmeans.seeding.sampling import BLOCK
 from fastclust.runtime.arrays import Array, Doubles, Floats, Indices, aligned_zeros, round_up
 from fastclust.runtime.cpu import LANES
 from fastclust.runtime.exact import TERMS, condense, exact_total, new_ledger, partial_sums
