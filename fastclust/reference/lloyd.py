@@ -69,7 +69,7 @@ def _repair(
     run: Result,
     policy: str,
     rng: random.Random,
-    resolution: float,
+    geometry: Geometry,
 ) -> bool:
     """Give each empty cluster a row that another can spare. Say whether any row was given."""
     errors = {i: squared_distance(X[i], run.centers[run.labels[i]]) for i in present}
@@ -83,13 +83,15 @@ def _repair(
         spare = [
             i
             for i in present
-            if errors[i] > resolution and labels.count(run.labels[i]) > 1 and X[i] not in given
+            if errors[i] > geometry.resolution
+            and labels.count(run.labels[i]) > 1
+            and X[i] not in given
         ]
         if spare:
             donor = (
                 max(spare, key=errors.__getitem__) if policy == "farthest" else rng.choice(spare)
             )
-            run.labels[donor] = j
+            run.labels[donor], run.centers[j] = j, geometry.rounded(X[donor])
             run.repairs.append((run.n_iter, j, donor))
             given.append(X[donor])
     return bool(given)
@@ -133,7 +135,7 @@ def kmeans(
         if run.converged or run.n_iter == max_iter:
             return run
         run.n_iter += 1
-        repaired = _repair(X, present, run, on_empty, rng, geometry.resolution)
+        repaired = _repair(X, present, run, on_empty, rng, geometry)
         if before and not repaired and all(before[i] == run.labels[i] for i in present):
             run.converged = True
             return run

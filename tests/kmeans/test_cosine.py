@@ -76,10 +76,11 @@ def test_opposite_rows_leave_their_centre_where_it_was():
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
-def test_parallel_rows_count_as_duplicates(dtype):
+def test_parallel_rows_do_not_keep_a_fit_going(dtype):
     X = (np.arange(1, 31)[:, None] * np.tile([[1, 2, 3], [3, 1, 7]], (15, 1))).astype(dtype)
-    with pytest.warns(kmeans.ConvergenceWarning, match="duplicates"):
-        assert kmeans.fit(X, 8, metric="cosine", algorithm="lloyd", random_state=0).converged
+    for seed in range(10):
+        result = quiet_fit(X, 8, metric="cosine", algorithm="lloyd", random_state=seed)
+        assert (result.converged, result.inertia) == (True, pytest.approx(0, abs=1e-12))
 
 
 def test_the_rows_are_not_copied():
