@@ -3,8 +3,10 @@
 import warnings
 from typing import Self
 
+import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils.validation import check_is_fitted
 
 from fastclust.estimators.center_model import CenterModel
 from fastclust.estimators.columns import check_columns, column_names, remember_columns
@@ -27,7 +29,7 @@ class MiniBatchKMeans(CenterModel):
     init : {"k-means++", "k-means++-plain", "random"}, array of shape (k, d) or callable
         As for `KMeans`. A named method is followed by a few Lloyd iterations on `init_size` rows.
     max_iter : int, default=100
-        The most rows to draw, as a multiple of their number.
+        The most batches are this times n / `batch_size`.
     batch_size : int, default=1024
     verbose : bool, default=0
         Show a progress bar.
@@ -63,7 +65,7 @@ class MiniBatchKMeans(CenterModel):
     n_steps_ : int
         The number of batches.
     n_iter_ : int
-        The rows drawn by `fit`, as a multiple of their number, rounded up.
+        The batches of `fit` times `batch_size` / n, rounded up.
     converged_ : bool
     stop_reason_ : {"no_improvement", "tolerance", "max_iter", "callback", "partial_fit"}
     history_ : fastclust.kmeans.BatchHistory
@@ -122,7 +124,7 @@ class MiniBatchKMeans(CenterModel):
         names, fitted = column_names(X), fit_minibatch(X, sample_weight, self._settings())
         if fitted.shortfall:
             warnings.warn(fitted.shortfall, ConvergenceWarning, stacklevel=2)
-        remember_columns(self, fitted.centers.shape[1], names)
+        remember_columns(self, fitted.d, names)
         return self._publish(fitted)
 
     def partial_fit(
@@ -131,9 +133,11 @@ class MiniBatchKMeans(CenterModel):
         """Learn from `X` (n, d) as one batch. The first needs at least `n_clusters` rows."""
         if hasattr(self, "_fitted"):
             check_columns(self, X)
-            return self._publish(fit_part(X, sample_weight, self._settings(), self._fitted))
-        names, fitted = column_names(X), fit_part(X, sample_weight, self._settings(), None)
-        remember_columns(self, fitted.centers.shape[1], names)
+            return self._publish(
+                fit_part(X, sample_weight, self._settings(), self._fitted, self.cluster_centers_)
+            )
+        names, fitted = column_names(X), fit_part(X, sample_weight, self._settings())
+        remember_columns(self, fitted.d, names)
         return self._publish(fitted)
 
     def fit_predict(
@@ -145,6 +149,7 @@ class MiniBatchKMeans(CenterModel):
 
     @property
     def history_(self) -> BatchHistory:
+        check_is_fitted(self)
         return self._fitted.log.history()
 
     def _settings(self) -> Settings:
@@ -152,10 +157,10 @@ class MiniBatchKMeans(CenterModel):
 
     def _publish(self, fitted: Fitted) -> Self:
         self._fitted: Fitted = fitted
-        self.cluster_centers_ = fitted.centers
+        self.cluster_centers_ = fitted.stream.public_centers(fitted.d)
         self.__dict__.pop("labels_", None)
         if fitted.labels is not None:
-            self.labels_ = fitted.labels
+            self.labels_ = fitted.labels.view(np.int32)
         self.inertia_ = fitted.inertia
         self.n_steps_ = fitted.log.count
         self.n_iter_ = fitted.n_iter

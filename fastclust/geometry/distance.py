@@ -4,7 +4,7 @@ from typing import Any, cast
 
 import numpy as np
 
-from fastclust.geometry.supports import Supported, measure, walk, with_supports
+from fastclust.geometry.supports import Supported, sparse_distance, walk, with_supports
 from fastclust.runtime.arrays import Doubles, Indices
 from fastclust.runtime.exact import TERMS, condense, exact_total, new_ledger, partial_sums
 from fastclust.runtime.jit import generic, kernel, variant
@@ -29,7 +29,7 @@ from fastclust.sources.points import Points
 from fastclust.sources.rows import Rows, SparseRows, read
 
 PAIRS = 4
-_INDISTINCT = 2.0**-24  # over twice the rounding of a sum of 2**26 terms
+INDISTINCT = 2.0**-24  # over twice the rounding of a sum of 2**26 terms
 
 
 Exact = Any  # centres as `squared_distances` reads them: see `exact_centers`
@@ -68,7 +68,7 @@ def squared_distances(rows: Rows, ids: Vector, centers: Exact, labels: Vector) -
 def _sparse_distances(rows: SparseRows, ids: Vector, centers: Supported, labels: Vector) -> Vector:
     total = full(0.0, PAIRS, 1)
     for lane in range(PAIRS):
-        distance = measure(rows, lane_of(ids, lane), centers, lane_of(labels, lane))
+        distance = sparse_distance(rows, lane_of(ids, lane), centers, lane_of(labels, lane))
         total = with_lane(total, lane, distance)
     return total
 
@@ -93,10 +93,10 @@ def _recheck_sparse(
 ) -> int:
     """A walk is long, so it is left for pairs that the shortcut cannot tell apart."""
     winner = shortlist[0]
-    least = measure(rows, i, centers, winner)
+    least = sparse_distance(rows, i, centers, winner)
     for at in range(1, count):
-        distance = measure(rows, i, centers, shortlist[at])
-        if abs(distance - least) <= least * _INDISTINCT:
+        distance = sparse_distance(rows, i, centers, shortlist[at])
+        if abs(distance - least) <= least * INDISTINCT:
             least, distance = walk(rows, i, centers, winner), walk(rows, i, centers, shortlist[at])
         if distance < least:  # `shortlist` rises.
             least, winner = distance, shortlist[at]
@@ -124,6 +124,12 @@ def row_errors(points: Points, positions: Exact, labels: Indices, size: int = 0)
     )
     errors[n:] = 0
     return errors[: max(n, size)]
+
+
+def defined_errors(points: Points, positions: Doubles, labels: Indices) -> Doubles:
+    """`row_errors` with no shortcut for sparse rows, for errors that are `INDISTINCT`."""
+    centers = with_supports(positions, always_walk=True) if points.is_sparse else positions
+    return row_errors(points, centers, labels)
 
 
 @kernel

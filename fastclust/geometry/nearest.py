@@ -15,15 +15,8 @@ from fastclust.geometry.frame import (
     tolerance,
 )
 from fastclust.geometry.labeling import Labeling, Work, new_labeling, relabel_tile
-from fastclust.geometry.tiles import (
-    Bench,
-    list_contenders,
-    load_tile,
-    new_bench,
-    score_rows,
-    scoring_cost,
-    two_lowest,
-)
+from fastclust.geometry.scoring import load_tile, score_rows, scoring_cost
+from fastclust.geometry.tiles import Bench, list_contenders, new_bench, two_lowest
 from fastclust.runtime.arrays import Doubles, Indices
 from fastclust.runtime.cpu import LANES
 from fastclust.runtime.jit import inline, kernel
@@ -103,7 +96,10 @@ def label_rows(
 
 
 class Labeler:
-    """Labels rows like `points`, by the padded `positions`, in a frame of this `magnitude`."""
+    """Labels rows like `points`, by the padded `positions`, in a frame of this `magnitude`.
+
+    It keeps `positions`, and `move` writes to them.
+    """
 
     def __init__(self, points: Points, positions: Doubles, magnitude: float) -> None:
         self.frame = frame_for(points, magnitude, around=positions)

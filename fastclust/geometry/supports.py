@@ -24,6 +24,7 @@ class Supported(NamedTuple):
     columns: Indices  # (k, width + COLUMNS), those that are not zero and then `_PAST_THE_END`
     counts: Array  # (k,)
     norms: Doubles  # (k, 2), the sum of the rounded squares in double length
+    always_walk: bool
 
     @property
     def dtype(self) -> type:
@@ -58,10 +59,12 @@ def survey(centers: Supported) -> Supported:
     return centers
 
 
-def with_supports(positions: Doubles) -> Supported:
+def with_supports(positions: Doubles, *, always_walk: bool = False) -> Supported:
     k, width = positions.shape
     columns = np.empty((k, width + COLUMNS), np.uint32)
-    return survey(Supported(positions, columns, np.empty(k, np.int64), np.empty((k, 2))))
+    return survey(
+        Supported(positions, columns, np.empty(k, np.int64), np.empty((k, 2)), always_walk)
+    )
 
 
 @inline
@@ -80,14 +83,14 @@ def walk(rows: SparseRows, i: int, centers: Supported, j: int) -> float:
 
 
 @inline
-def measure(rows: SparseRows, i: int, centers: Supported, j: int) -> float:
+def sparse_distance(rows: SparseRows, i: int, centers: Supported, j: int) -> float:
     """The definition, or a shortcut to the same terms' sum that reads only the row's columns.
 
     The other columns add |c|**2 less its part in these. Both are sums in double length, off by
     (d * 2**-53)**2 * |c|**2 at the very most, so the difference keeps its digits.
     """
     start, stop, scale = entries(rows, i)
-    if centers.counts[j] > 2 * np.int64(stop - start) + _SHORT:
+    if centers.counts[j] > 2 * np.int64(stop - start) + _SHORT and not centers.always_walk:
         total, high, low = 0.0, centers.norms[j, 0], centers.norms[j, 1]
         for at in range(start, stop):
             c = centers.values[j, rows.columns[at]]

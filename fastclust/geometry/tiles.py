@@ -8,14 +8,13 @@ from fastclust.geometry.centers import BATCH, STRIP, Centers
 from fastclust.geometry.frame import SUM_BLOCK, Frame, rival_limit, tolerance
 from fastclust.runtime.arrays import Floats, Indices, aligned_zeros
 from fastclust.runtime.cpu import LANES
-from fastclust.runtime.jit import generic, inline, variant
+from fastclust.runtime.jit import inline
 from fastclust.runtime.simd import (
     Vector,
     add_squared_difference,
     bits,
     full,
     greatest_of_columns,
-    iota,
     load,
     load_rows,
     maximum,
@@ -30,10 +29,9 @@ from fastclust.runtime.simd import (
     where,
 )
 from fastclust.sources.points import Points
-from fastclust.sources.rows import Rows, SparseRows, entries, read
+from fastclust.sources.rows import Rows, read
 
 _PACKED_ROWS, _PACKED_COLUMNS = 8, 4
-_LOOKAHEAD = 16  # entries of a sparse row
 _PACKED_CELLS = _PACKED_ROWS * _PACKED_COLUMNS
 
 
@@ -55,14 +53,6 @@ def new_bench(points: Points, k: int) -> Bench:
         np.zeros(k + BATCH, np.uint32),
         np.zeros(k, np.uint32),
     )
-
-
-def scoring_cost(points: Points, k: float) -> float:
-    """Rough nanoseconds to pack one row and score it against k centres."""
-    size = points.row_size
-    if points.is_sparse:
-        return 10 + 3 * size * (1 + k / STRIP) + k / 5
-    return 4 + size / 3 + k * (size + 6) / 30
 
 
 @inline
@@ -146,72 +136,6 @@ def score_tile(
                     scores, (at, 0), total + load_rows(scores, at, LANES, BATCH) if block else total
                 )
                 total = full(np.float32(0), LANES, BATCH)
-
-
-@generic
-def load_tile(rows: Rows, ids: Vector, frame: Frame, bench: Bench) -> Vector:
-    """Put the rows `ids` on the bench, and return their |y|**2."""
-    store(bench.ids, 0, ids)
-    pack(rows, bench.ids, frame, bench.tile)
-    return squared_norms(bench.tile, rows.values.shape[1])
-
-
-@variant(load_tile, SparseRows)
-def _load_sparse(rows: SparseRows, ids: Vector, frame: Frame, bench: Bench) -> Vector:
-    store(bench.ids, 0, ids)
-    for lane in range(LANES):
-        (start, stop, scale), norm = entries(rows, bench.ids[lane]), 0.0
-        for at in range(start, stop):
-            y = rows.values[at] * scale * frame.scale[0]
-            norm += y * y
-        bench.scores[0, lane] = norm
-    return load(bench.scores, (0, 0), LANES)
-
-
-@generic
-def score_rows(
-    rows: Rows,
-    frame: Frame,
-    norms: Vector,
-    centers: Centers,
-    listed: Indices,
-    count: int,
-    bench: Bench,
-) -> None:
-    """`score_tile` for the rows on the bench. Sparse rows must list every centre."""
-    score_tile(bench.tile, centers.d, norms, centers, listed, count, bench.scores)
-
-
-@variant(score_rows, SparseRows)
-def _score_sparse(
-    rows: SparseRows,
-    frame: Frame,
-    norms: Vector,
-    centers: Centers,
-    listed: Indices,
-    count: int,
-    bench: Bench,
-) -> None:
-    for strip in range(centers.strips.shape[0]):
-        for lane in range(LANES):
-            start, stop, scale = entries(rows, bench.ids[lane])
-            total = partial = full(np.float32(0), STRIP, 1)
-            for at in range(start, stop):
-                ahead = rows.columns[minimum(np.int64(at) + _LOOKAHEAD, rows.columns.shape[0] - 1)]
-                prefetch_cells(centers.strips[strip], ahead * STRIP, STRIP)
-                y = np.float32(rows.values[at] * scale * frame.scale[0])
-                partial = muladd(
-                    load(centers.strips, (strip, rows.columns[at], 0), STRIP), y, partial
-                )
-                if at % np.uint64(SUM_BLOCK) == 0:
-                    total, partial = total + partial, full(np.float32(0), STRIP, 1)
-            store(bench.tile, (lane, 0), total + partial)
-        for j in range(strip * STRIP, minimum((strip + 1) * STRIP, count), BATCH):
-            for lane in range(0, LANES, _PACKED_ROWS):
-                block = take(bench.tile, iota(_PACKED_ROWS) + lane, j % STRIP, BATCH)
-                store(bench.scores, (j, lane), transpose(block))
-            totals = load_rows(bench.scores, j, LANES, BATCH) + load_rows(centers.bias, j, 1, BATCH)
-            store(bench.scores, (j, 0), muladd(totals, -2, norms))
 
 
 @inline

@@ -4,30 +4,40 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
+from fastclust.geometry.distance import INDISTINCT, defined_errors
 from fastclust.geometry.metric import resolution
 from fastclust.kmeans.history import Repair
 from fastclust.kmeans.partition import Partition
-from fastclust.runtime.arrays import Array, Doubles
-from fastclust.sources.points import Points
+from fastclust.runtime.arrays import Doubles, Indices
 
 POLICY_VERSIONS = {"farthest": 1, "random": 1, "raise": 1}
 
 
-def _shortlists(points: Points, priority: Doubles, size: int) -> Iterator[Array]:
-    """The rows of positive priority from the top down, in growing batches: few are needed."""
+def _shortlists(priority: Doubles, size: int) -> Iterator[Indices]:
+    """The rows of positive priority from the top down, in growing batches: few are needed.
+
+    No batch ends between two priorities that may be equal but for rounding.
+    """
     ceiling = np.inf
     while ceiling > 0:
         floor = np.partition(priority, -size)[-size] if size < len(priority) else 0.0
-        rows = np.flatnonzero((priority >= floor) & (priority < ceiling) & (priority > 0))
-        yield rows[np.lexsort((points.row_numbers(rows), -priority[rows]))]
+        while (lower := priority[priority >= floor * (1 - INDISTINCT)].min()) < floor:
+            floor = lower
+        is_listed = (priority >= floor) & (priority < ceiling) & (priority > 0)
+        if is_listed.any():
+            yield np.flatnonzero(is_listed).astype(np.uint32)
         ceiling, size = floor, 8 * size
 
 
-def _donors(partition: Partition, priority: Doubles, wanted: int) -> Iterator[int]:
+def _donors(partition: Partition, priority: Doubles, wanted: int, by_error: bool) -> Iterator[int]:
     """Distinct rows by falling priority, from clusters that can spare them at that moment."""
     points, given = partition.points, set[bytes]()
-    for shortlist in _shortlists(points, priority, 4 * wanted):
-        rows = shortlist
+    centers, labels = partition.centers, partition.labels  # Donations change no other row's.
+    for listed in _shortlists(priority, 4 * wanted):
+        ranks = priority[listed]
+        if by_error and points.is_sparse:
+            ranks = defined_errors(points.subset(listed), centers, labels[listed])
+        rows = listed[np.lexsort((points.row_numbers(listed), -ranks))]
         while len(rows := rows[partition.counts[partition.labels[rows]] > 1]):
             values = (points.as_centers(rows[:1]) + 0.0).tobytes()  # Adding 0 turns -0.0 into 0.0.
             if values not in given:
@@ -61,7 +71,9 @@ def repair_empty_clusters(
     if points.weighted:
         priority[points.weights == 0] = 0
     repairs: list[Repair] = []
-    for label, row in zip(empty, _donors(partition, priority, len(empty)), strict=False):
+    for label, row in zip(
+        empty, _donors(partition, priority, len(empty), policy == "farthest"), strict=False
+    ):
         before = repairs[-1].counts_after if repairs else tuple(partition.counts.tolist())
         partition.donate(row, label)
         after = tuple(partition.counts.tolist())

@@ -77,6 +77,11 @@ def _round(high: Vector, low: Vector, error: Vector, single: bool) -> Vector:
 
 
 @inline
+def as_stored(x: Vector, single: bool) -> Vector:
+    return to_float64(to_float32(x)) if single else x
+
+
+@inline
 def project(mean: Doubles, center: Doubles, single: bool, direction: Doubles) -> None:
     """Fill `direction` with `mean` at length 1.
 
@@ -93,7 +98,7 @@ def project(mean: Doubles, center: Doubles, single: bool, direction: Doubles) ->
     moves = length > SMALLEST_MAGNITUDE and sum_lanes(shift) > FLOAT64_RESOLUTION
     for column in range(0, mean.shape[0], COLUMNS):
         unit = load(mean, column, COLUMNS) / length if moves else load(center, column, COLUMNS)
-        store(direction, column, to_float64(to_float32(unit)) if single else unit)
+        store(direction, column, as_stored(unit, single))
 
 
 @kernel
@@ -114,7 +119,7 @@ def _move_to_means(
     in `scratch[0]`. With `known`, that holds the first cluster's mean. A move by s that ends e
     short of the true mean lowers a cluster's inertia by its weight times s * (s + 2e).
     """
-    means, remainders, targets = scratch[0], scratch[1], scratch[2 * on_sphere]
+    means, remainders, targets = scratch[0], scratch[1], scratch[2 if on_sphere else 0]
     for j in range(start, stop):
         if not (sums.stale[j] and sums.counts[j]):
             continue

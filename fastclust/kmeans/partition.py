@@ -101,7 +101,7 @@ class Partition:
 
     def donate(self, row: int, label: int) -> None:
         """Make `row` the centre and only member of the empty cluster `label`."""
-        self.centers[label] = self.points.as_centers(np.array([row])).astype(self.points.dtype)
+        self.centers[label] = self.points.as_center(row)
         self._lent[row] = int(self.labels[row])
         self._change_inertia(self._relabel({row: label}))
 

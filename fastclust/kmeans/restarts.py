@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fastclust.geometry.metric import as_points
-from fastclust.geometry.tiles import scoring_cost
+from fastclust.geometry.scoring import scoring_cost
 from fastclust.kmeans.assigner import ALGORITHMS, SPARSE_ALGORITHMS
 from fastclust.kmeans.empty import POLICY_VERSIONS
 from fastclust.kmeans.partition import Partition

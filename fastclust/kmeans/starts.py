@@ -11,13 +11,14 @@ from fastclust.geometry.space import Space
 from fastclust.kmeans.seeding import default_trials, plusplus_rows, random_rows
 from fastclust.runtime.arrays import Doubles, read_only
 from fastclust.runtime.progress import progress_bar
-from fastclust.sources.checks import as_choice, as_count
+from fastclust.sources.checks import as_choice, as_count, require_memory
 from fastclust.sources.points import Points
 from fastclust.sources.rows import padded
 from fastclust.sources.sparse import center_points
 
 Init = str | ArrayLike | Callable[..., ArrayLike]
 _METHODS = ("k-means++", "k-means++-plain", "random")
+_BYTES_PER_CELL = 60  # of the centres: their copies and sums
 
 
 def as_cluster_count(k: object, points: Points) -> int:
@@ -28,6 +29,8 @@ def as_cluster_count(k: object, points: Points) -> int:
             f"n_samples={points.n_present} should be >= n_clusters={k}{counted}. "
             "Ask for fewer clusters."
         )
+    size = _BYTES_PER_CELL * k * points.width
+    require_memory(size, f"A fit of {k:,} x {points.d:,} centres", "Use fewer clusters or columns.")
     return k
 
 

@@ -13,7 +13,7 @@ import numpy as np
 
 from fastclust.geometry.distance import Exact, exact_centers, pair_cost
 from fastclust.geometry.labeling import Labeling
-from fastclust.geometry.supports import Supported, measure
+from fastclust.geometry.supports import Supported, sparse_distance
 from fastclust.runtime.arrays import Array, Doubles, aligned_zeros
 from fastclust.runtime.exact import TERMS, condense, exact_total, new_ledger, partial_sums
 from fastclust.runtime.jit import generic, inline, kernel, variant
@@ -69,9 +69,8 @@ def new_sums(points: Points, k: int) -> Sums:
     largest = max(points.extent.magnitude, 1.0) * points.weight_extent.highest
     lift = min(_LIFTED_EXPONENT - math.frexp(largest)[1], 1000) if weights else 0
     row_grid = _grid(points.n, lift, points.extent, *weights)
-    require_memory(
-        8 * k * width * (len(row_grid) + 4), f"Summing {k:,} clusters", "Ask for fewer clusters."
-    )
+    size = 8 * k * width * (len(row_grid) + 4)
+    require_memory(size, f"Summing {k:,} clusters", "Ask for fewer clusters.")
     return _empty_sums(
         k, width, row_grid, _grid(points.n, lift, *weights) if weights else np.empty(0), 2.0**lift
     )
@@ -126,7 +125,9 @@ def _move_sparse_row(
     for at in range(start, stop):
         x = full(rows.values[at] * scale, 1, 1)
         _deposit_weighted(sums.rows, joined, left, rows.columns[at], x, weight * sums.lift)
-    return measure(rows, i, centers, joined) - (measure(rows, i, centers, left) if left >= 0 else 0)
+    return sparse_distance(rows, i, centers, joined) - (
+        sparse_distance(rows, i, centers, left) if left >= 0 else 0
+    )
 
 
 @kernel

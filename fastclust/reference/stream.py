@@ -9,6 +9,7 @@ from fastclust.reference.lloyd import assign
 
 ROWS_BETWEEN_REVIEWS = 10  # for each centre
 FAR = 20  # times the batch's mean error
+DOMINANT = 0.1  # of the batch's inertia
 
 
 @dataclass
@@ -24,14 +25,13 @@ def _errors(X: Sequence[Point], centers: Sequence[Point]) -> list[float]:
     return [min(squared_distance(x, center) for center in centers) for x in X]
 
 
-def _cheapest_merge(stream: Stream) -> tuple[float, int, int]:
-    """What the inertia of the rows so far would rise by, and the later and earlier cluster."""
-    c, m = stream.centers, stream.masses
-    held = [j for j, mass in enumerate(m) if mass > 0]
+def _cheapest_merge(c: Sequence[Point], m: Sequence[float]) -> tuple[float, int, int]:
+    """What the inertia of clusters with weights `m` would rise by, and the later and earlier."""
+    used = [j for j, mass in enumerate(m) if mass > 0]
     costs = [
         (m[a] / (m[a] + m[b]) * m[b] * squared_distance(c[a], c[b]), a, b)
-        for a in held
-        for b in held
+        for a in used
+        for b in used
         if b < a
     ]
     return min(costs, default=(math.inf, 0, 0))
@@ -42,32 +42,47 @@ def _reassign(
     X: Sequence[Point],
     weights: Sequence[float],
     whole_weight: float | None,
+    is_due: bool,
     geometry: Geometry,
 ) -> tuple[int, list[int]]:
     """Return how many centres moved to rows, and the clusters that inherited their rows."""
-    errors, count, heirs = _errors(X, stream.centers), 0, list[int]()
+    labels, errors = assign(X, stream.centers), _errors(X, stream.centers)
+    held = [
+        mass + sum(w for w, label in zip(weights, labels, strict=True) if label == j)
+        for j, mass in enumerate(stream.masses)
+    ]
     far = FAR * math.fsum(w * e for w, e in zip(weights, errors, strict=True)) / len(X)
-    seen = math.fsum(stream.masses) / whole_weight if whole_weight else 1.0
-    idle = [] if whole_weight else [j for j, mass in enumerate(stream.masses) if mass == 0]
+    seen = math.fsum(held) / whole_weight if whole_weight else 1.0
+    idle, moved, heirs = [j for j, mass in enumerate(held) if mass == 0], set[int](), list[int]()
     while True:
         row = max(range(len(X)), key=lambda i: weights[i] * errors[i])
-        gain, (cost, freed, heir) = weights[row] * errors[row], _cheapest_merge(stream)
+        gain, center = weights[row] * errors[row], geometry.rounded(X[row])
+        cost, later, heir = _cheapest_merge(stream.centers, held)
+        pays = gain > far and cost < seen * gain
         if errors[row] <= geometry.resolution or gain == 0:
-            return count, heirs
-        if idle:
+            return len(moved), heirs
+        if gain > far and errors[row] <= 2.0**-80 * max(map(abs, center)) ** 2:
+            freed = labels[row]  # Only the rounding of an outlier's mean is far.
+        elif idle and (pays or (is_due and not whole_weight)):
             freed = idle.pop(0)
-        elif gain > far and cost < seen * gain:
+        elif pays:
+            freed, heirs = later, [*heirs, heir]
             stream.sums[heir] = [
                 a + b for a, b in zip(stream.sums[heir], stream.sums[freed], strict=True)
             ]
             stream.masses[heir] += stream.masses[freed]
-            stream.sums[freed], stream.masses[freed] = [0.0] * len(X[row]), 0.0
-            heirs.append(heir)
+            held[heir] += held[freed]
         else:
-            return count, heirs
-        stream.centers[freed], count = geometry.rounded(X[row]), count + 1
-        errors = list(map(min, errors, _errors(X, [stream.centers[freed]])))
-        errors[row] = 0.0
+            return len(moved), heirs
+        if freed not in moved:
+            stream.centers[freed], stream.sums[freed], stream.masses[freed] = (
+                center,
+                [0.0] * len(center),
+                0.0,
+            )
+            errors = list(map(min, errors, _errors(X, [center])))
+        moved.add(freed)
+        held[freed] = errors[row] = 0.0
 
 
 def _renew(stream: Stream, clusters: Sequence[int], geometry: Geometry) -> None:
@@ -100,10 +115,11 @@ def minibatch(
     for step, batch in enumerate(batches):
         X = geometry.rows(batch)
         weights = [1.0] * len(X) if sample_weights is None else sample_weights[step]
-        squares = math.fsum(w * e for w, e in zip(weights, _errors(X, stream.centers), strict=True))
-        period, count = ROWS_BETWEEN_REVIEWS * k, 0
-        if reassign and rows_seen and (rows_seen + len(X)) // period > rows_seen // period:
-            count, heirs = _reassign(stream, X, weights, whole_weight, geometry)
+        gains = [w * e for w, e in zip(weights, _errors(X, stream.centers), strict=True)]
+        squares, period, count = math.fsum(gains), ROWS_BETWEEN_REVIEWS * k, 0
+        is_due = rows_seen > 0 and rows_seen % period + len(X) >= period
+        if reassign and (is_due or max(gains) > DOMINANT * squares):
+            count, heirs = _reassign(stream, X, weights, whole_weight, is_due, geometry)
             _renew(stream, heirs, geometry)
         labels = assign(X, stream.centers)
         for x, w, j in zip(X, weights, labels, strict=True):

@@ -15,7 +15,7 @@ Function = TypeVar("Function")
 RandomState = int | np.random.Generator | np.random.RandomState | None
 
 MOST_ROWS = 2**31 - 2**10  # Labels and row numbers are 32 bits wide.
-MOST_COLUMNS = 2**20  # The filters' error bounds hold up to here.
+MOST_COLUMNS = 2**20  # The 16-bit filters' error bounds hold up to here.
 MOST_SPARSE_COLUMNS = 2**26  # Each centre is dense, and then takes half a gigabyte.
 _READ_IN_PLACE = tuple(map(np.dtype, (np.float64, np.float32, np.uint8, np.float16)))
 _ROWS_SEARCHED_AT_ONCE = 4096

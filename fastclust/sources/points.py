@@ -18,6 +18,7 @@ from fastclust.sources.rows import COLUMNS, Rows, ScaledRows, as_rows, padded
 NONE = read_only(np.empty(0))  # of weights or scales
 SMALLEST_MAGNITUDE = 1e-140  # Below it, squared differences lose digits to underflow.
 _UNIT_WEIGHTS = Extent(1.0, 1.0, 1.0)
+_CELLS_AT_ONCE = 2**18
 _HEADROOM = 2**12  # Exact summation needs this much room above its largest term.
 
 
@@ -53,7 +54,7 @@ class Points:
         self.repeats: Distinct | None = None
         self._hold(matrix, NONE)
         is_copy = matrix is not X and self.rows.values.base is matrix
-        self.copied_bytes = self.rows.values.nbytes if is_copy else 0
+        self.copied_bytes = self.rows.values.nbytes if is_copy else 0  # Only dense filters ask.
         self._extent = None if lazy else self._finite_extent()
         self.weigh(sample_weight)
 
@@ -78,11 +79,12 @@ class Points:
         return taken(self.rows.values, ids).view(self.X.dtype)
 
     def weigh(self, sample_weight: ArrayLike | None) -> None:
-        self.weighted = sample_weight is not None
         self.weights, self.weight_extent = NONE, _UNIT_WEIGHTS
         if sample_weight is not None:
-            self.weights = read_only(as_weights(sample_weight, self.n))
-            self.weight_extent = measure(self.weights)
+            weights = read_only(as_weights(sample_weight, self.n))
+            if (extent := measure(weights))[:2] != (1, 1):  # Ones give the same fit as no weights.
+                self.weights, self.weight_extent = weights, extent
+        self.weighted = len(self.weights) > 0
         self.n_present = int(np.count_nonzero(self.weights)) if self.weighted else self.n
 
     @property
@@ -93,6 +95,14 @@ class Points:
     @property
     def total_weight(self) -> float:
         return float(self.weights.sum()) if self.weighted else self.n
+
+    @property
+    def has_even_weights(self) -> bool:
+        """Whether all positive weights are equal. Such rows are drawn as unweighted ones are."""
+        heaviest = self.weight_extent.highest
+        return (
+            not self.weighted or int(np.count_nonzero(self.weights == heaviest)) == self.n_present
+        )
 
     @property
     def on_sphere(self) -> bool:
@@ -115,8 +125,24 @@ class Points:
     def as_centers(self, ids: Array | slice) -> Doubles:
         return padded(self.at(ids))
 
+    def as_center(self, row: int) -> Doubles:
+        """One row, padded and rounded as centres are."""
+        center: Doubles = self.as_centers(np.array([row]))[0].astype(self.dtype).astype(np.float64)
+        return center
+
+    def weights_of(self, ids: Array | slice) -> Doubles | float:
+        return self.weights[ids] if self.weighted else 1.0
+
+    def weight_by(self, labels: Indices, k: int) -> Doubles:
+        """The total weight of each label."""
+        return np.bincount(labels, self.weights if self.weighted else None, k).astype(np.float64)
+
     def differ(self, ids: Array, row: int) -> Array:
         """A mask of the rows `ids` that are not equal to `row`."""
+        blocks = np.array_split(ids, 1 + int(len(ids) * self.row_size) // _CELLS_AT_ONCE)
+        return np.concatenate([self._differ(block, row) for block in blocks])
+
+    def _differ(self, ids: Array, row: int) -> Array:
         mask: Array = (self.at(ids) != self.at(np.array([row]))).any(axis=1)
         return mask
 
@@ -124,7 +150,7 @@ class Points:
         """The same memory, with each row read times its scale, which makes its length 1."""
         other = copy.copy(self)
         other._hold(self.X, scales)
-        _, exponent = math.frexp(self.extent.quantum * scales.min())
+        exponent = math.frexp(self.extent.quantum)[1] + math.frexp(scales.min())[1]
         other._extent = Extent(-1.001, 1.001, math.ldexp(1.0, max(exponent - 54, -1074)))
         return other
 
@@ -133,7 +159,7 @@ class Points:
         return self._part(self._copy_rows(ids), ids)
 
     def span(self, rows: slice) -> Self:
-        """A view of consecutive rows, without weights."""
+        """Consecutive rows, without weights. Dense ones are not copied."""
         return self._part(self.X[rows], rows)
 
     def _part(self, X: Any, ids: Indices | slice) -> Self:
@@ -197,5 +223,5 @@ class Points:
             raise ValueError(
                 f"Squared distances underflow float64: no value exceeds {magnitude:.3g}"
                 + (f" and no weight {heaviest:.3g}" if self.weighted else "")
-                + ". Scale the data up."
+                + (". Scale them up." if self.weighted else ". Scale the data up.")
             )

@@ -63,7 +63,7 @@ class SparsePoints(Points):
         centers: Doubles = values.toarray()
         return centers
 
-    def differ(self, ids: Array, row: int) -> Array:
+    def _differ(self, ids: Array, row: int) -> Array:
         mask: Array = np.diff((self.at(ids) != self.at(np.full(len(ids), row))).indptr) > 0
         return mask
 

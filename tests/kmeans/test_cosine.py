@@ -96,3 +96,10 @@ def test_the_rows_are_not_copied():
 def test_an_unknown_metric_is_refused():
     with pytest.raises(ValueError, match="metric must be one of 'euclidean', 'cosine'"):
         kmeans.fit([[1.0]], 1, metric="manhattan")
+
+
+def test_a_subnormal_value_leaves_the_sums_exact():
+    X = np.random.default_rng(0).normal(size=(3000, 3)) * [10, 10, 1e-8]
+    X[0, 0], labels = 5e-324, np.zeros(3000, int)
+    forwards, backwards = (kmeans.update(rows, labels, 1, metric="cosine") for rows in (X, X[::-1]))
+    np.testing.assert_array_equal(forwards.centers, backwards.centers)

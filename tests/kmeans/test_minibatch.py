@@ -9,7 +9,7 @@ from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
 from threadpoolctl import threadpool_limits
 
-from fastclust import MiniBatchKMeans, kmeans, reference
+from fastclust import KMeans, MiniBatchKMeans, kmeans, reference
 from tests.support import blobs, center_dtype, clustered, column, problems, same_clusters
 
 METRICS = st.sampled_from(["euclidean", "cosine"])
@@ -58,10 +58,14 @@ def test_fit_equals_the_reference_on_its_recorded_batches(problem, form):
     history = model.fit(form(X), sample_weight=weights).history_
     assert weights is None or weights[np.concatenate(history.batches)].all()
     assert history.size.tolist() == list(map(len, history.batches))
+    whole, present = (
+        (len(X), len(X)) if weights is None else (weights.sum(), np.count_nonzero(weights))
+    )
     expected = reference.minibatch(
         [X[batch].tolist() for batch in history.batches],
         history.start.tolist(),
-        whole_weight=len(X) if weights is None else weights.sum(),
+        sample_weights=[[whole / present] * len(batch) for batch in history.batches],
+        whole_weight=whole,
         dtype=center_dtype(X),
     )
     assert_follows(model, expected)
@@ -217,3 +221,54 @@ def test_a_stream_survives_a_bad_part_and_a_pickle():
 def test_a_bad_setting_is_named(name):
     with pytest.raises(ValueError, match=name):
         MiniBatchKMeans(2, **{name: -1}).fit(np.eye(3))
+
+
+def test_the_scale_of_the_weights_changes_nothing():
+    X = np.random.default_rng(0).normal(size=(20_000, 5))
+    heavy, light = (
+        MiniBatchKMeans(40, random_state=0)
+        .fit(X, sample_weight=weight)
+        .partial_fit(X[:999], sample_weight=weight)
+        for weight in (1.0, 2.0**-20)
+    )
+    np.testing.assert_array_equal(heavy.cluster_centers_, light.cluster_centers_)
+    assert not light.history_.reassigned.any()
+
+
+def test_a_part_that_the_centres_dtype_cannot_hold_is_refused():
+    X, _ = blobs()
+    model = MiniBatchKMeans(3).partial_fit(X.astype(np.float32))
+    with pytest.raises(ValueError, match="too large for the centres"):
+        model.partial_fit(X * 1e40)
+    assert model.partial_fit(X).cluster_centers_.dtype == np.float32
+
+
+@pytest.mark.parametrize("seed", range(10))
+@pytest.mark.parametrize(("copies", "far"), [(1, 1e22), (100, 1e4), (100, 1e6), (100, 1e22)])
+def test_one_outlier_merges_no_clusters(copies, far, seed):
+    X, truth = blobs()
+    X, truth = np.vstack([X] * copies + [[[far, far]]]), [*np.tile(truth, copies), 3]
+    model = MiniBatchKMeans(4, random_state=seed).fit(X)
+    assert same_clusters(model.labels_, truth)
+    assert model.inertia_ < 2.1 * len(X)
+
+
+def test_weights_of_one_and_zero_change_nothing():
+    X = np.random.default_rng(0).random((5000, 4))
+    model = MiniBatchKMeans(30, init=X[:30], random_state=0)
+    expected = model.fit(X).cluster_centers_
+    model.fit([[99] * 4, *X], sample_weight=[0] + [1] * len(X))
+    np.testing.assert_array_equal(model.cluster_centers_, expected)
+    for model in (MiniBatchKMeans(9, random_state=0), KMeans(9, random_state=0)):
+        np.testing.assert_array_equal(
+            model.fit(X).labels_, model.fit(X, sample_weight=np.ones(len(X))).labels_
+        )
+
+
+def test_partial_fit_takes_edited_centres_and_refuses_another_problem():
+    model = MiniBatchKMeans(2, init=column(0, 9)).partial_fit(column(1, 8))
+    model.cluster_centers_[1] = 20
+    assert model.partial_fit(column(3, 22)).cluster_centers_.tolist() == column(2, 21)
+    for change in ({"n_clusters": 3}, {"n_clusters": 2, "metric": "cosine"}):
+        with pytest.raises(ValueError, match="partial_fit cannot change"):
+            model.set_params(**change).partial_fit(column(1, 2, 3))

@@ -120,3 +120,24 @@ def test_bad_input_is_named():
     X.indices[0] = 40
     with pytest.raises(ValueError, match="must be < 40"):
         kmeans.fit(X, 2)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_near_ties_among_far_rows_fall_as_they_do_on_dense_ones(seed):
+    X, start = (np.random.default_rng(seed).random((120, 400)) < 0.02) * 1.0, np.full((4, 400), 0.1)
+    X[:, 0] = 1
+    dense, compressed = (
+        kmeans.fit(form(X), 4, init=start) for form in (np.array, sparse.csr_array)
+    )
+    np.testing.assert_array_equal(dense.labels, compressed.labels)
+    dense, compressed = (
+        MiniBatchKMeans(4, init=start).partial_fit(form(X)).partial_fit(form(X))
+        for form in (np.array, sparse.csr_array)
+    )
+    np.testing.assert_array_equal(dense.cluster_centers_, compressed.cluster_centers_)
+
+
+@pytest.mark.parametrize("estimator", [KMeans, MiniBatchKMeans])
+def test_centres_that_cannot_fit_are_refused_at_once(estimator):
+    with pytest.raises(MemoryError, match="90,000 x 67,108,864 centres"):
+        estimator(90_000).fit(sparse.eye_array(10**5, 2**26))

@@ -3,7 +3,7 @@
 Each threshold lies where the two filters on its sides measure about the same.
 """
 
-from fastclust.geometry.tiles import scoring_cost
+from fastclust.geometry.scoring import scoring_cost
 from fastclust.kmeans.filters.base import Filter
 from fastclust.kmeans.filters.bounds import CenterBounds, GroupBounds
 from fastclust.kmeans.filters.bounds.budget import most_bounds

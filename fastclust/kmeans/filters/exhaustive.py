@@ -3,8 +3,9 @@
 from fastclust.geometry.centers import Centers
 from fastclust.geometry.labeling import Labeling, Work
 from fastclust.geometry.nearest import label_rows
+from fastclust.geometry.scoring import scoring_cost
 from fastclust.geometry.space import Space
-from fastclust.geometry.tiles import new_bench, scoring_cost
+from fastclust.geometry.tiles import new_bench
 from fastclust.kmeans.filters.base import Chunks, Filter
 from fastclust.runtime.arrays import Doubles
 from fastclust.runtime.cpu import LANES

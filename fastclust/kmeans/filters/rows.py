@@ -9,15 +9,9 @@ from fastclust.geometry.centers import Centers
 from fastclust.geometry.frame import Frame, highest_score, lower_bound, tolerance, upper_bound
 from fastclust.geometry.labeling import Labeling, Work, relabel_lanes
 from fastclust.geometry.nearest import settle
+from fastclust.geometry.scoring import load_tile, score_rows, scoring_cost
 from fastclust.geometry.space import Space
-from fastclust.geometry.tiles import (
-    Bench,
-    load_tile,
-    new_bench,
-    score_rows,
-    scoring_cost,
-    two_lowest,
-)
+from fastclust.geometry.tiles import Bench, new_bench, two_lowest
 from fastclust.kmeans.filters.base import Chunks, Filter
 from fastclust.kmeans.filters.travel import extend, stored_lower
 from fastclust.runtime.arrays import Doubles, Floats, Indices, round_up

@@ -32,12 +32,17 @@ class Dealer:
     """Draws rows by weight, with replacement."""
 
     def __init__(self, points: Points, seed: int) -> None:
-        self._n, self._rng = points.n, generator(seed, 0, 2)
-        self._cumulative = (points.weights / points.weight_extent.highest).cumsum()
+        self._n, self._rng = points.n_present, generator(seed, 0, 2)
+        is_even = points.has_even_weights
+        self._present = np.flatnonzero(points.weights) if is_even and points.weighted else None
+        self._cumulative = (
+            None if is_even else (points.weights / points.weight_extent.highest).cumsum()
+        )
 
     def draw(self, size: int) -> Indices:
-        if not len(self._cumulative):
-            return self._rng.integers(self._n, size=size, dtype=np.uint32)
+        if self._cumulative is None:
+            ids = self._rng.integers(self._n, size=size, dtype=np.uint32)
+            return ids if self._present is None else self._present[ids].astype(np.uint32)
         places = (1 - self._rng.random(size)) * self._cumulative[-1]  # Above 0, to miss weight 0.
         return np.array(self._cumulative.searchsorted(places), np.uint32)
 
@@ -53,14 +58,17 @@ def learn_in_batches(
 ) -> StopReason:
     """`after_step` is given each batch's rows and step, and says whether to stop."""
     n, lowest, since_lowest = points.n_present, math.inf, 0
+    weight = points.total_weight / n if points.weighted else None  # Rows are drawn by their own.
     share = min(2 * schedule.batch_size / (n + 1), 1)
     # A centre from m rows adds 1/m to its cluster's error, which is far less than the batches'
     # errors vary by. So their smoothed error is trusted to have levelled off only after this.
     enough = min(max(_ROWS_PER_CENTER * len(stream.centers), n * _FEWEST_PASSES), n * _MOST_PASSES)
     while log.count < schedule.most_steps:
         ids = dealer.draw(schedule.batch_size if log.count else schedule.first_size)
-        step = stream.learn(points.subset(ids), labeler)
-        error = log.add(step, step.size, share)
+        batch = points.subset(ids)
+        batch.weigh(weight)
+        step = stream.learn(batch, labeler)
+        error = log.add(step, batch.total_weight, share)
         is_progress = error < lowest or stream.rows_seen < enough or log.count == 1
         lowest, since_lowest = (error, 0) if is_progress else (lowest, since_lowest + 1)
         if after_step(ids, step):

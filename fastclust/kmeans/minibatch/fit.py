@@ -26,6 +26,8 @@ from fastclust.runtime.arrays import Array, Doubles, Indices
 from fastclust.runtime.progress import progress_bar
 from fastclust.sources.checks import RandomState, as_amount, as_callback, as_count, as_seed
 from fastclust.sources.points import Points
+from fastclust.sources.rows import padded
+from fastclust.sources.sparse import center_points
 
 
 class Settings(NamedTuple):
@@ -53,8 +55,9 @@ class Fitted:
     stream: Stream
     log: Log
     seed: int
-    centers: Array
-    labels: Array | None
+    d: int
+    metric: str
+    labels: Indices | None
     inertia: float
     n_iter: int
     stop_reason: StopReason
@@ -74,11 +77,14 @@ def _start(points: Points, settings: Settings, seed: int) -> tuple[Doubles, int]
     return start_centers(points, k, settings.init, settings.n_init, size, seed), size
 
 
+def _reassigns(settings: Settings) -> bool:
+    return as_amount(settings.reassignment_ratio, "reassignment_ratio") > 0
+
+
 def _begin(
     points: Points, start: Doubles, settings: Settings, whole_weight: float | None
 ) -> tuple[Stream, Log]:
-    reassigns = as_amount(settings.reassignment_ratio, "reassignment_ratio") > 0
-    stream = Stream(start, points.dtype, whole_weight, reassigns=reassigns)
+    stream = Stream(start, points.dtype, whole_weight, reassigns=_reassigns(settings))
     return stream, Log(stream.public_centers(points.d) if settings.trace else None)
 
 
@@ -95,11 +101,13 @@ def _schedule(points: Points, settings: Settings) -> Schedule:
 
 def _label_all(stream: Stream, points: Points, labeler: Labeler) -> tuple[Indices, str | None]:
     """Label every row, after moving centres to what the batches missed. Also name any shortfall."""
-    labels, errors = assignment(points, labeler)
-    if stream.reassign(points, errors):
+    (labels, errors), k = assignment(points, labeler), len(stream.centers)
+    held = points.weight_by(labels, k)
+    if stream.reassigns and stream.reassign(points, labels, errors, held, frees_idle=True):
         labeler.move(stream.renew(points))
         labels = cast(Indices, labeler.labels(points))
-    if np.bincount(labels, points.weights if points.weighted else None, len(stream.centers)).all():
+        held = points.weight_by(labels, k)
+    if held.all():
         return labels, None
     space = Space(points, np.abs(stream.centers).max())
     partition = Partition(space, stream.centers, "lloyd")
@@ -129,7 +137,9 @@ def fit_minibatch(X: ArrayLike, sample_weight: ArrayLike | None, settings: Setti
             log.batches.append(ids)
         if callback is None:
             return False
-        counts, centers = stream.totals.masses.astype(np.int64), stream.public_centers(points.d)
+        masses = stream.totals.masses
+        counts = np.rint(masses / masses.sum() * stream.rows_seen).astype(np.int64)
+        centers = stream.public_centers(points.d)
         return says_stop(
             callback, Iteration(0, log.count, step.inertia, step.size, step.shift, counts, centers)
         )
@@ -140,35 +150,48 @@ def fit_minibatch(X: ArrayLike, sample_weight: ArrayLike | None, settings: Setti
     if settings.compute_labels:
         labels, shortfall = _label_all(stream, points, labeler)
         inertia = inertia_of(points, stream.centers, labels) * error_unit(points)
-    n_iter = math.ceil(stream.rows_seen / points.n_present)
+    n_iter = math.ceil(log.count * schedule.batch_size / points.n_present)
     if reason == "max_iter" and not shortfall:
         shortfall = (
             f"Mini-batch k-means did not converge in {log.count} batches. "
             "Raise max_iter or tol, or lower max_no_improvement."
         )
     return Fitted(
-        stream,
-        log,
-        seed,
-        stream.public_centers(points.d),
-        _signed(labels),
-        inertia,
-        n_iter,
-        reason,
-        shortfall,
+        stream, log, seed, points.d, settings.metric, labels, inertia, n_iter, reason, shortfall
     )
 
 
+def _continued(earlier: Fitted, centers: Points, settings: Settings) -> Stream:
+    k = len(earlier.stream.centers)
+    if (settings.n_clusters, settings.metric, centers.X.shape) != (
+        k,
+        earlier.metric,
+        (k, earlier.d),
+    ):
+        raise ValueError(
+            f"partial_fit cannot change the number of centres, {k}, their columns or the metric, "
+            f"{earlier.metric!r}. Call fit, or use a new estimator."
+        )
+    stream = earlier.stream.continued(padded(centers.X))
+    stream.reassigns = _reassigns(settings)
+    return stream
+
+
 def fit_part(
-    X: ArrayLike, sample_weight: ArrayLike | None, settings: Settings, earlier: Fitted | None
+    X: ArrayLike,
+    sample_weight: ArrayLike | None,
+    settings: Settings,
+    earlier: Fitted | None = None,
+    centers: Array | None = None,
 ) -> Fitted:
-    """Learn from one more batch. `earlier` is left as it is."""
+    """Learn from one more batch. `earlier` is left as it is; the caller now has its `centers`."""
     points = as_points(X, sample_weight, settings.metric)
     if earlier is None:
         seed = as_seed(settings.random_state)
         stream, log = _begin(points, _start(points, settings, seed)[0], settings, None)
     else:
-        stream, log, seed = earlier.stream.continued(), earlier.log.continued(), earlier.seed
+        stream = _continued(earlier, center_points(centers, "cluster_centers_"), settings)
+        log, seed = earlier.log.continued(), earlier.seed
     labeler = stream.labeler(points)
     step = stream.learn(points, labeler)
     log.add(step, points.total_weight, 1.0)
@@ -178,16 +201,5 @@ def fit_part(
         inertia = inertia_of(points, labeler.centers.exact, labels) * error_unit(points)
     n_iter = earlier.n_iter if earlier else 0
     return Fitted(
-        stream,
-        log,
-        seed,
-        stream.public_centers(points.d),
-        _signed(labels),
-        inertia,
-        n_iter,
-        "partial_fit",
+        stream, log, seed, points.d, settings.metric, labels, inertia, n_iter, "partial_fit"
     )
-
-
-def _signed(labels: Indices | None) -> Array | None:
-    return None if labels is None else labels.view(np.int32)

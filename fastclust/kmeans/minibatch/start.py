@@ -4,6 +4,7 @@ import numpy as np
 
 from fastclust.kmeans.codebook import Codebook
 from fastclust.kmeans.minibatch.batches import Dealer
+from fastclust.kmeans.minibatch.reassignment import FAR
 from fastclust.kmeans.minibatch.stream import Stream, assignment
 from fastclust.kmeans.refine.effort import BRIEF
 from fastclust.kmeans.refine.rounds import refined
@@ -29,7 +30,7 @@ def start_centers(
     points: Points, k: int, init: Init, n_init: int | str, size: int, seed: int
 ) -> Doubles:
     """The given centres, or a short k-means fit to a sample of `size` rows."""
-    if size < points.n_present:
+    if size < points.n_present and (isinstance(init, str) or callable(init)):
         points = points.subset(random_rows(points, size, generator(seed, 0, 1)).astype(np.uint32))
     starts = Starts(points, k, init, n_init, seed, weak_runs=_RUNS_FROM_WEAK_STARTS)
     if starts.are_given and starts.count == 1:
@@ -64,6 +65,7 @@ def warmed_up(centers: Doubles, points: Points, dealer: Dealer, size: int) -> tu
         batch = points.subset(dealer.draw(size))
         labels, errors = assignment(batch, labeler)
         stream.totals.sums[:], stream.totals.masses[:] = centers, 1  # The past counts as one row.
+        batch.weigh(errors <= FAR * errors.mean())  # A far row would drag its centre away.
         stream.absorb(batch, labels)
         stream.renew(batch)
         wasted = _wasted(centers, stream.totals.masses - 1, float(np.median(errors)))

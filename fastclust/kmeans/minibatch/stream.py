@@ -6,19 +6,19 @@ from typing import NamedTuple, Self, cast
 import numpy as np
 
 from fastclust.geometry.distance import row_errors
-from fastclust.geometry.metric import error_unit, resolution
+from fastclust.geometry.metric import error_unit
 from fastclust.geometry.nearest import Labeler
-from fastclust.kmeans.means import project
-from fastclust.kmeans.minibatch.merges import cheapest_merge
+from fastclust.kmeans.means import as_stored, project
+from fastclust.kmeans.minibatch.reassignment import reassignments
 from fastclust.runtime.arrays import Array, Doubles, Indices
 from fastclust.runtime.jit import kernel
 from fastclust.runtime.pool import spread
-from fastclust.runtime.simd import load, store, to_float32, to_float64
+from fastclust.runtime.simd import load, store
 from fastclust.sources.points import Points
 from fastclust.sources.rows import COLUMNS, Rows, add_row
 
 _ROWS_BETWEEN_REVIEWS = 10  # for each centre
-_FAR = 20  # times the mean error; a nearer row cannot repay a merge, so none is looked for
+_DOMINANT = 0.1  # of a batch's inertia; such a row is reviewed at once, before it drags a centre
 
 
 class Totals(NamedTuple):
@@ -60,7 +60,7 @@ def _renew(
                 if on_sphere:
                     store(mean, column, x)
                 else:
-                    store(centers, (j, column), to_float64(to_float32(x)) if single else x)
+                    store(centers, (j, column), as_stored(x, single))
             if on_sphere:
                 project(mean, centers[j], single, centers[j])
             totals.stale[j] = False
@@ -78,17 +78,22 @@ class Stream:
     def __init__(
         self, centers: Doubles, dtype: np.dtype, whole_weight: float | None, *, reassigns: bool
     ) -> None:
-        self.centers, self.dtype, self._reassigns = centers, dtype, reassigns
+        self.centers, self.dtype, self.reassigns = centers, dtype, reassigns
         self.whole_weight = whole_weight
         k = len(centers)
         self.totals = Totals(np.zeros(centers.shape), np.zeros(k), np.zeros(k, bool))
         self.rows_seen = 0
 
-    def continued(self) -> Self:
-        """A copy for further batches that just arrive. This one stays whole if they fail."""
+    def continued(self, centers: Doubles) -> Self:
+        """A copy for batches that just arrive, so that this one stays whole if they fail.
+
+        It takes over `centers`. Any that differ from this one's become their clusters' means.
+        """
         other = copy.copy(self)
-        other.centers, other.whole_weight = self.centers.copy(), None
+        other.centers, other.whole_weight = centers, None
         other.totals = Totals(*(figures.copy() for figures in self.totals))
+        edited = (centers != self.centers).any(axis=1)
+        other.totals.sums[edited] = centers[edited] * other.totals.masses[edited, None]
         return other
 
     def public_centers(self, d: int) -> Array:
@@ -103,14 +108,22 @@ class Stream:
         """One that can label any of these rows, wherever the centres go among them."""
         magnitude = max(points.extent.magnitude, self.centers.max(), -self.centers.min())
         points.require_summable(magnitude)
+        if magnitude > float(np.finfo(self.dtype).max):
+            raise ValueError(
+                f"X has values too large for the centres, which the first fit made {self.dtype}. "
+                "Fit anew on float64 data."
+            )
         return Labeler(points, self.centers.copy(), magnitude)
 
     def learn(self, batch: Points, labeler: Labeler) -> Step:
         labels, errors = assignment(batch, labeler)
-        inertia = float((errors * batch.weights if batch.weighted else errors).sum())
-        period, reassigned = _ROWS_BETWEEN_REVIEWS * len(self.centers), 0
-        if (self.rows_seen + batch.n) // period > self.rows_seen // period:
-            reassigned = self.reassign(batch, errors)
+        gains, k, reassigned = errors * batch.weights_of(slice(None)), len(self.centers), 0
+        inertia, period = float(gains.sum()), _ROWS_BETWEEN_REVIEWS * k
+        is_due = self.rows_seen > 0 and self.rows_seen % period + batch.n >= period
+        if self.reassigns and (is_due or gains.max() > _DOMINANT * inertia):
+            held = self.totals.masses + batch.weight_by(labels, k)
+            frees_idle = is_due and self.whole_weight is None  # Else unseen rows may be theirs.
+            reassigned = self.reassign(batch, labels, errors, held, frees_idle=frees_idle)
         if reassigned:
             labeler.move(self.renew(batch))
             labels = cast(Indices, labeler.labels(batch))
@@ -135,38 +148,23 @@ class Stream:
         )
         return self.centers
 
-    def reassign(self, points: Points, errors: Doubles) -> int:
-        """Move centres to far rows, while one row's gain exceeds the cost of freeing a centre.
+    def reassign(
+        self, points: Points, labels: Indices, errors: Doubles, held: Doubles, *, frees_idle: bool
+    ) -> int:
+        """Move centres to far rows where that lowers the inertia. Return how many moved.
 
-        Returns how many moved. The cost is that of merging two clusters, scaled from the rows
-        seen to all rows. A centre without rows is free only where there are no unseen rows that
-        it might hold.
+        `held` is each cluster's weight, by which merges are costed.
         """
-        if not (self._reassigns and self.rows_seen):
-            return 0
         sums, masses, stale = self.totals
-        weights = points.weights if points.weighted else np.ones(1)
-        scale = masses.sum() / self.whole_weight if self.whole_weight else 1.0
-        idle = [] if self.whole_weight else np.flatnonzero(masses == 0).tolist()
-        gains, count = errors * weights, 0
-        far = _FAR * gains.sum() / points.n
-        while errors[row := gains.argmax()] > resolution(points) and gains[row] > 0:
-            if idle:
-                freed = idle.pop(0)
-            elif (
-                gains[row] > far
-                and (merge := cheapest_merge(self.centers, masses)).cost < scale * gains[row]
-            ):
-                freed, heir = merge.later, merge.earlier
+        seen = held.sum() / self.whole_weight if self.whole_weight else 1.0
+        count = 0
+        for freed, heir, center in reassignments(
+            self.centers, held, seen, points, labels, errors, frees_idle
+        ):
+            if heir is not None:
                 sums[heir] += sums[freed]
                 masses[heir] += masses[freed]
-                stale[heir] = True
-                self.forget(freed)
-            else:
-                break
-            self.centers[freed] = points.as_centers(np.array([row])).astype(self.dtype)
-            to_freed = row_errors(points, self.centers[freed, None], np.zeros(points.n, np.uint32))
-            errors, count = np.minimum(errors, to_freed), count + 1
-            errors[row] = 0
-            gains = errors * weights
+                stale[heir] = masses[heir] > 0
+            self.forget(freed)
+            self.centers[freed], count = center, count + 1
         return count

@@ -14,6 +14,7 @@ from fastclust.sources.points import Points
 
 _BOX_GROWTH = 3  # Each column multiplies the time that the boxes take by about this.
 _FEWEST_PER_CLUSTER = 20  # rows; a smaller sample tells little about the data
+_ENTRY_BYTES = 20
 _WORTH_SAMPLING = 2.5
 _LONGEST_SWEEP = 1e9  # Ctrl-C waits for it.
 
@@ -36,7 +37,7 @@ class Effort:
     share: float  # the work of each round's search, as a multiple of the base
     sweeps: int  # The sample is so small that this work pays for as many looks at each row,
     rows_per_cluster: int  # unless that would leave it fewer rows than this.
-    most_entries: float  # in the sample; each takes up to 20 bytes
+    most_entries: float  # in the sample
     failures: int  # for each cluster: the moves in a row that must fail, to end a search early
     most_rounds: int  # of a search and a Lloyd run
     idle_rounds: int  # that gain next to nothing, to end them early
@@ -57,7 +58,12 @@ class Effort:
         size = min(self.work(points, k) / self.sweeps, _LONGEST_SWEEP) / look
         if points.n_present <= min(_WORTH_SAMPLING * size, _LONGEST_SWEEP / look):
             size = points.n_present
-        size = int(min(size, self.most_entries / max(points.row_size, 8)))
+        width = max(points.row_size, 8)
+        # Wide rows may take more, up to the size of the data.
+        needed = min(
+            self.rows_per_cluster * k / 2, points.rows.values.nbytes / (_ENTRY_BYTES * width)
+        )
+        size = int(min(size, max(self.most_entries / width, needed)))
         return size if size >= min(_FEWEST_PER_CLUSTER * k, points.n_present) else 0
 
 

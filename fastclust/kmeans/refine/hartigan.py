@@ -73,7 +73,7 @@ def new_state(n: int, d: int, k: int) -> State:
 
 
 @inline
-def _move(sample: Sample, state: State, i: int, target: np.uint32) -> None:
+def _transfer(sample: Sample, state: State, i: int, target: np.uint32) -> None:
     start, stop, _ = entries(sample.rows, i)
     for sign in (-1.0, 1.0):
         j = state.labels[i] if sign < 0 else target
@@ -96,7 +96,7 @@ def reseat(sample: Sample, state: State, labels: Indices) -> None:
     """Give each row this label."""
     for i in range(labels.shape[0]):
         if labels[i] != state.labels[i]:
-            _move(sample, state, i, labels[i])
+            _transfer(sample, state, i, labels[i])
 
 
 @inline
@@ -144,7 +144,7 @@ def _reconsider(sample: Sample, state: State, i: int, must_leave: bool, target: 
     freed = here * state.masses[own] / without if state.counts[own] > 1 and without > 0 else 0.0
     added, change = there * state.masses[rival] / together, 0.0
     if must_leave or (added < freed * _CLEAR_GAIN and rival != own):
-        _move(sample, state, i, rival)
+        _transfer(sample, state, i, rival)
         state.travel[own] += sample.wear * math.sqrt(freed) * weight / (without + weight)
         state.travel[rival] += sample.wear * math.sqrt(there) * weight / together
         own, rival, here, there, change = rival, own, there, here, weight * (added - freed)
@@ -160,8 +160,8 @@ def _reconsider(sample: Sample, state: State, i: int, must_leave: bool, target: 
 
 
 @inline
-def settle(
-    sample: Sample, state: State, merged: int, founder: int, look_work: float, most_work: float
+def relax(
+    sample: Sample, state: State, merged: int, founder: int, look: float, most_work: float
 ) -> tuple[float, float]:
     """Empty cluster `merged`, found it anew on row `founder`, and sweep until the rows rest.
 
@@ -183,7 +183,7 @@ def settle(
             elif state.travel[own] + state.travel[rival] <= state.due[i]:
                 continue
             change += _reconsider(sample, state, i, is_merging, NOBODY)
-            work += look_work
+            work += look
         if is_merging:
             change += _reconsider(sample, state, founder, True, merged)
         total, sweeps, work = total + change, sweeps + 1, work + 2 * state.labels.shape[0]

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastclust.kmeans.refine.hartigan import NOBODY, PANEL, Sample, State, reseat, settle
+from fastclust.kmeans.refine.hartigan import NOBODY, PANEL, Sample, State, relax, reseat
 from fastclust.runtime.arrays import Array, Doubles, Indices
 from fastclust.runtime.jit import inline, kernel
 from fastclust.runtime.simd import load, store
@@ -117,7 +117,7 @@ def try_moves(
 ) -> tuple[float, float, float, int]:
     """Go on from `progress` until a limit is met, and leave the best state in `state`.
 
-    With `only_settle`, seat the rows as in `record` and let them settle, with no move.
+    With `only_settle`, seat the rows as in `record` and let them relax, with no move.
     """
     (work, gain, inertia, failures), n, k = progress, state.labels.shape[0], record.losses.shape[0]
     while True:
@@ -130,7 +130,7 @@ def try_moves(
             merged, split, founder = _choose(
                 state, record, failures % _BLIND_EVERY == _BLIND_EVERY - 1
             )
-        change, cost = settle(sample, state, merged, founder, limits.look, limits.settling)
+        change, cost = relax(sample, state, merged, founder, limits.look, limits.settling)
         cost += 1000 + 8 * k + 4 * n
         if only_settle or change < -LEAST_GAIN * inertia:
             is_large = change < -_FOUND_A_CLUSTER * inertia / k

@@ -14,7 +14,7 @@ from fastclust.kmeans.starts import as_kept, generator
 _WORTH_ANOTHER_ROUND = 2e-4  # of the inertia
 
 
-def _better(best: Result, result: Result, moved: tuple[int, ...]) -> Result:
+def _after_round(best: Result, result: Result, moved: tuple[int, ...]) -> Result:
     if result.inertia >= best.inertia or (best.converged and not result.converged):
         return best
     steps = (*best.refinements, Refinement(moved, result.n_iter, result.inertia))
@@ -41,6 +41,6 @@ def refined(
             else:
                 best = replace(best, labels=best.labels.copy())  # They may be the partition's own.
                 partition.jump(start)
-            best = _better(best, run_lloyd(quiet, partition, run), proposal.moved)
+            best = _after_round(best, run_lloyd(quiet, partition, run), proposal.moved)
         idle += best.inertia > before * (1 - _WORTH_ANOTHER_ROUND)
     return best

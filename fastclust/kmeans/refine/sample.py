@@ -52,7 +52,7 @@ def _draw_rows(
     ids, weights = [], []
     for at in blocks:
         errors = row_errors(points.span(at), exact, labels[at]) * error_unit(points)
-        weight = points.weights[at] if points.weighted else np.ones(len(errors))
+        weight = np.broadcast_to(points.weights_of(at), len(errors))
         chances = (weight * errors / inertia + weight / (k * masses)[labels[at]]) * (size / 2)
         [kept] = (rng.random(len(errors)) < chances).nonzero()
         ids.append(kept + at.start)
@@ -87,7 +87,7 @@ def draw_sample(points: Points, best: Result, size: int, rng: np.random.Generato
     is_whole = points.n_present <= size
     if is_whole:
         ids = np.flatnonzero(points.present())
-        weights = points.weights[ids] if points.weighted else np.ones(points.n)
+        weights = np.full(len(ids), points.weights_of(ids))
     else:
         ids, weights = _draw_rows(points, padded(best.centers), labels, best.inertia, size, rng)
     rows, origin = _compress(points.at(ids), points.is_sparse)

@@ -17,7 +17,7 @@ from fastclust.runtime.progress import progress_bar
 from fastclust.sources.points import Points
 from fastclust.sources.rows import padded
 
-Step = Callable[[Progress, Limits, bool], tuple[float, float, float, int]]
+Mover = Callable[[Progress, Limits, bool], tuple[float, float, float, int]]
 _MOST_WORK_AT_ONCE = 2e8  # Python sees Ctrl-C only between kernels.
 _LUCK_IN_SETTLING, _LUCK_IN_MOVES = 2, 0.3
 _TURNOVER = 0.05  # of a cluster's rows
@@ -28,22 +28,20 @@ class Proposal(NamedTuple):
     moved: tuple[int, ...]  # the labels that were merged away and founded anew
 
 
-def _settle(step: Step, limits: Limits) -> Progress:
+def _seat(step: Mover, limits: Limits) -> Progress:
     progress, before = Progress(0.0, 0.0, 0.0, 0), -math.inf
     while progress.work - before > limits.settling and progress.work < limits.work / 2:
         progress, before = Progress(*step(progress, limits, True)), progress.work
     return progress
 
 
-def _search(step: Step, progress: Progress, limits: Limits, verbose: bool) -> Progress:
+def _search(step: Mover, progress: Progress, limits: Limits, verbose: bool) -> Progress:
+    is_paused = progress.work < limits.work
     with progress_bar("split and merge", 100, shown=verbose) as advance:
-        while (
-            progress.work < limits.work
-            and progress.failures < limits.failures
-            and progress.inertia > 0
-        ):
+        while is_paused:
             pause = limits._replace(work=min(progress.work + _MOST_WORK_AT_ONCE, limits.work))
             progress, before = Progress(*step(progress, pause, False)), progress.work
+            is_paused = pause.work <= progress.work < limits.work
             advance(int(100 * (min(progress.work, limits.work) - before) / limits.work))
     return progress
 
@@ -59,7 +57,9 @@ def _centers(state: State, drawn: Drawn, best: Result, points: Points) -> Double
     with np.errstate(all="ignore"):  # Weights or rows of very unlike sizes can ruin a sum.
         means = (state.sums[:, labels] / state.masses[labels]).T + drawn.origin
     sizes = np.abs(means).max(axis=1)
-    is_sound = (sizes <= 1.01 * points.extent.magnitude) & (sizes >= points.on_sphere * 1e-100)
+    is_sound = (sizes <= 1.01 * points.extent.magnitude) & (
+        sizes >= (1e-100 if points.on_sphere else 0)
+    )
     centers = padded(best.centers)
     centers[labels[is_sound], : points.d] = means[is_sound].clip(
         -points.extent.magnitude, points.extent.magnitude
@@ -80,7 +80,7 @@ def propose(
     work, record = effort.work(points, k), new_record(state, labels, k, rng)
     limits = Limits(work, effort.most_failures(k), min(work / 2, _MOST_WORK_AT_ONCE), look)
     step = partial(try_moves, drawn.sample, state, record)
-    progress = _settle(step, limits)
+    progress = _seat(step, limits)
     # Centres fitted to m rows gain about k / m of the inertia on those rows alone.
     chance = 0.0 if is_whole else progress.inertia * k / len(labels)
     progress = progress._replace(gain=max(progress.gain - _LUCK_IN_SETTLING * chance, 0.0))

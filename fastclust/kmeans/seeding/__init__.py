@@ -21,6 +21,8 @@ def random_rows(points: Points, k: int, rng: np.random.Generator) -> Array:
     if not points.weighted:
         return rng.choice(points.n, k, replace=False)
     present = np.flatnonzero(points.weights)
+    if points.has_even_weights:
+        return present[rng.choice(len(present), k, replace=False)]
     keys = np.log(points.weights[present]) + rng.gumbel(size=len(present))
     return present[np.argsort(-keys, kind="stable")[:k]] if k > 1 else present[[keys.argmax()]]
 

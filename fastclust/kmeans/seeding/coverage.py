@@ -12,8 +12,9 @@ import numpy as np
 from fastclust.geometry.centers import Centers, centers_at
 from fastclust.geometry.distance import PAIRS, Exact, pair_cost, row_errors, squared_distances
 from fastclust.geometry.frame import ROUNDOFF, Frame, highest_score, tolerance
+from fastclust.geometry.scoring import load_tile, score_rows, scoring_cost
 from fastclust.geometry.space import Space
-from fastclust.geometry.tiles import Bench, load_tile, new_bench, score_rows, scoring_cost
+from fastclust.geometry.tiles import Bench, new_bench
 from fastclust.kmeans.seeding.sampling import BLOCK
 from fastclust.runtime.arrays import Array, Doubles, Floats, Indices, aligned_zeros, round_up
 from fastclust.runtime.cpu import LANES

@@ -94,7 +94,7 @@ def choose_directly(
     """k rows from `first` on, or fewer if every row then lies on a centre."""
     n, size = points.n, round_up(points.n, _BLOCK)
     columns, weights = aligned_zeros((points.d, size), np.float64), np.zeros(size)
-    columns[:, :n], weights[:n] = points.at(slice(None)).T, points.weights if points.weighted else 1
+    columns[:, :n], weights[:n] = points.at(slice(None)).T, points.weights_of(slice(None))
     errors, blocks = np.full((3, size), np.inf), np.empty((3, size // _BLOCK))
     chosen = np.full(k, first, np.int64)
     count = _choose(columns, weights, rng.random((k, trials)), errors, blocks, chosen)

@@ -4,7 +4,8 @@ import numpy as np
 
 from fastclust.geometry.centers import Centers
 from fastclust.geometry.frame import Frame, lower_bound, tolerance, upper_bound
-from fastclust.geometry.tiles import Bench, load_tile, score_tile, two_lowest
+from fastclust.geometry.scoring import load_tile
+from fastclust.geometry.tiles import Bench, score_tile, two_lowest
 from fastclust.kmeans.filters.bounds.band import Band
 from fastclust.kmeans.filters.bounds.panels import Groups
 from fastclust.kmeans.filters.travel import stored_lower

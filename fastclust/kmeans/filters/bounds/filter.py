@@ -9,8 +9,9 @@ from fastclust.geometry.centers import Centers
 from fastclust.geometry.frame import Frame
 from fastclust.geometry.labeling import Labeling, Work, relabel
 from fastclust.geometry.quantized import Margin, Quantized, margin_for, new_quantized, quantize_rows
+from fastclust.geometry.scoring import scoring_cost
 from fastclust.geometry.space import Space
-from fastclust.geometry.tiles import Bench, new_bench, scoring_cost
+from fastclust.geometry.tiles import Bench, new_bench
 from fastclust.kmeans.filters.base import Chunks, Filter
 from fastclust.kmeans.filters.bounds.band import SLOT_BITS, Band, Bounds, new_band
 from fastclust.kmeans.filters.bounds.budget import keeps_packed_rows, most_bounds

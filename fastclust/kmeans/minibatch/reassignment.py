@@ -1,0 +1,98 @@
+"""Which centres should move to far rows: those that cost less to free than one row gains."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from fastclust.geometry.distance import INDISTINCT, PAIRS, defined_errors, squared_distances
+from fastclust.geometry.metric import FLOAT64_RESOLUTION, resolution
+from fastclust.runtime.arrays import Doubles, Indices
+from fastclust.runtime.jit import kernel
+from fastclust.runtime.pool import spread
+from fastclust.runtime.simd import full, iota, lane_of, minimum
+from fastclust.sources.points import Points
+from fastclust.sources.rows import Rows, as_rows
+
+FAR = 20  # times the mean error; a nearer row cannot repay a merge, so none is looked for
+
+
+class Merge(NamedTuple):
+    cost: float  # infinite if fewer than two clusters have rows
+    later: int
+    earlier: int
+
+
+@kernel
+def _cheapest(
+    rows: Rows, centers: Doubles, masses: Doubles, start: int, stop: int
+) -> tuple[float, int, int]:
+    least, later, earlier = np.inf, 0, 0
+    for j in range(start, stop):
+        for first in range(0, j, PAIRS):
+            others = minimum(iota(PAIRS) + first, j)
+            distances = squared_distances(rows, full(np.uint32(j), PAIRS, 1), centers, others)
+            for other in range(first, minimum(first + PAIRS, j)):
+                mass = masses[j] / (masses[j] + masses[other]) * masses[other]
+                cost = mass * lane_of(distances, other - first)
+                if mass > 0 and cost < least:
+                    least, later, earlier = cost, j, other
+    return least, later, earlier
+
+
+def _cheapest_merge(centers: Doubles, masses: Doubles) -> Merge:
+    """The two clusters whose union raises the inertia least (Ward 1963)."""
+    rows, k = as_rows(centers), len(centers)
+    parts = spread(
+        lambda start, stop, _: _cheapest(rows, centers, masses, start, stop),
+        k,
+        k * centers.size / 3,
+    )
+    return Merge(*min(parts))
+
+
+def reassignments(
+    centers: Doubles,
+    held: Doubles,
+    seen: float,
+    points: Points,
+    labels: Indices,
+    errors: Doubles,
+    frees_idle: bool,
+) -> Iterator[tuple[int, int | None, Doubles]]:
+    """Yield a centre to move, the cluster that inherits its rows, and where to. Updates `held`.
+
+    Clusters hold the share `seen` of all rows, so merges really cost that much more. A centre
+    without rows goes before any merge and, if `frees_idle`, to any row off its own centre.
+    """
+    gains, idle = errors * points.weights_of(slice(None)), np.flatnonzero(held == 0).tolist()
+    far = FAR * gains.sum() / points.n
+    ids = np.flatnonzero(gains > (0 if idle and frees_idle else far * (1 - INDISTINCT))).astype(
+        np.uint32
+    )
+    if not len(ids):
+        return
+    rows, weights, moved = points.subset(ids), points.weights_of(ids), set[int]()
+    errors = defined_errors(rows, centers, labels[ids])
+    while errors[row := int((gains := errors * weights).argmax())] > resolution(rows):
+        center, own, heir = rows.as_center(row), int(labels[ids[row]]), None
+        if gains[row] > far and errors[row] <= FLOAT64_RESOLUTION * np.abs(center).max() ** 2:
+            freed = own  # The row is an outlier, and only the rounding of its mean is far.
+        elif idle and frees_idle:
+            freed = idle.pop(0)
+        elif (
+            gains[row] <= far or (merge := _cheapest_merge(centers, held)).cost >= seen * gains[row]
+        ):
+            return
+        elif idle:
+            freed = idle.pop(0)
+        else:
+            freed, heir = merge.later, merge.earlier
+            held[heir] += held[freed]
+        if freed not in moved:
+            yield freed, heir, center
+            errors = np.minimum(
+                errors, defined_errors(rows, center[None], np.zeros(rows.n, np.uint32))
+            )
+        moved.add(freed)
+        held[freed] = errors[row] = 0
