@@ -168,25 +168,24 @@ def relax(
     Either may be `NOBODY`. Gives up once `_PATIENCE` more sweeps like the last would not make up
     for the merge. Returns the change in inertia, and the work.
     """
-    total, sweeps, work = 0.0, 0, 0.0
+    n, total, sweeps, work = state.labels.shape[0], 0.0, 0, 0.0
     while True:
         change, is_merging = 0.0, sweeps == 0 and merged != NOBODY
         split = state.labels[founder] if is_merging else 0
-        for i in range(state.labels.shape[0]):
+        for turn in range(n + is_merging):
+            i, target = (founder, merged) if turn == n else (turn, NOBODY)
             own, rival = state.labels[i], state.rivals[i]
             if is_merging:
                 state.terms[2, merged] = np.inf
                 if (own == split) | (rival == split) | (rival == merged):
                     state.due[i] = -np.inf
-                if own != merged:
+                if own != merged and target == NOBODY:
                     continue
             elif state.travel[own] + state.travel[rival] <= state.due[i]:
                 continue
-            change += _reconsider(sample, state, i, is_merging, NOBODY)
+            change += _reconsider(sample, state, i, is_merging, target)
             work += look
-        if is_merging:
-            change += _reconsider(sample, state, founder, True, merged)
-        total, sweeps, work = total + change, sweeps + 1, work + 2 * state.labels.shape[0]
+        total, sweeps, work = total + change, sweeps + 1, work + 2 * n
         is_hopeless = sweeps > 2 and total + _PATIENCE * change > 0
         if not is_merging and (not change < 0 or is_hopeless or work > most_work):
             return total, work
