@@ -15,6 +15,7 @@ from fastclust.sources.points import Points
 _BOX_GROWTH = 3  # Each column multiplies the time that the boxes take by about this.
 _FEWEST_PER_CLUSTER = 20  # rows; a smaller sample tells little about the data
 _ENTRY_BYTES = 20
+_PLENTY_PER_CLUSTER = 500
 _WORTH_SAMPLING = 2.5
 _LONGEST_SWEEP = 1e9  # Ctrl-C waits for it.
 
@@ -58,6 +59,8 @@ class Effort:
         size = min(self.work(points, k) / self.sweeps, _LONGEST_SWEEP) / look
         if points.n_present <= min(_WORTH_SAMPLING * size, _LONGEST_SWEEP / look):
             size = points.n_present
+        else:
+            size = min(size, self.share * _PLENTY_PER_CLUSTER * k)
         width = max(points.row_size, 8)
         # Wide rows may take more, up to the size of the data.
         needed = min(
@@ -77,7 +80,7 @@ BRIEF = Effort(
     idle_rounds=1,
 )
 THOROUGH = Effort(
-    share=11,
+    share=6,
     sweeps=32,
     rows_per_cluster=50,
     most_entries=5e6,

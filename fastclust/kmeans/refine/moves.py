@@ -8,12 +8,13 @@ import numpy as np
 from fastclust.kmeans.refine.hartigan import NOBODY, PANEL, Sample, State, relax, reseat
 from fastclust.runtime.arrays import Array, Doubles, Indices
 from fastclust.runtime.jit import inline, kernel
-from fastclust.runtime.simd import load, store
+from fastclust.runtime.simd import load, maximum, minimum, store
 
 LEAST_GAIN = 1e-6  # of the inertia
 _NOISE = 0.1  # in the ranking of clusters
 _BLIND_EVERY = 6  # failures in a row, any cluster is merged: the ranking can mislead
 _FOUND_A_CLUSTER = 0.1  # A move that gains this share of a mean cluster's inertia is free.
+_CLEAR_CUT = 4  # A merge costs about half its loss, and a split gains less than the error.
 _MULTIPLIER, _INCREMENT = np.uint64(6364136223846793005), np.uint64(1442695040888963407)  # Knuth's
 
 
@@ -88,6 +89,15 @@ def _keep(state: State, record: Record) -> float:
 
 
 @inline
+def _is_clear_cut(record: Record) -> bool:
+    """Whether every merge looks far dearer than the best split could repay."""
+    least, most = np.inf, 0.0
+    for j in range(record.losses.shape[0]):
+        least, most = minimum(record.losses[j], least), maximum(record.errors[j], most)
+    return least > _CLEAR_CUT * most
+
+
+@inline
 def _choose(state: State, record: Record, is_blind: bool) -> tuple[int, int, int]:
     """A cluster that would be little missed, one with a large error, and a far row of that."""
     merged, split, founder, least, most = 0, 0, 0, np.inf, 0.0
@@ -125,7 +135,8 @@ def try_moves(
         merged = split = founder = NOBODY
         if not only_settle:
             _copy(record.memory, state.memory)
-            if work >= limits.work or failures >= limits.failures or not inertia > 0:
+            most_failures = limits.failures // (8 if _is_clear_cut(record) else 1)
+            if work >= limits.work or failures >= most_failures or not inertia > 0:
                 return work, gain, inertia, failures
             merged, split, founder = _choose(
                 state, record, failures % _BLIND_EVERY == _BLIND_EVERY - 1
