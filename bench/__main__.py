@@ -75,8 +75,8 @@ def main() -> None:
     tables = report.group(results)
     sections = {name: report.table(cells) for name, cells in tables.items()}
     sections["machine"] = describe_machine(results)
-    if "sweep" in sections:
-        sections["sweep"] += f" Seed {options.seed}."
+    for name in sections.keys() & {"sweep", "default shapes", "minibatch shapes"}:
+        sections[name] += f" Seed {options.seed}."
     if "lloyd" in tables and platform.machine() in ("x86_64", "AMD64"):
         again = report.group(
             run([*arguments, "-k", "bench_lloyd and fastclust and not unpruned"], **AVX2)
