@@ -1,19 +1,17 @@
 """Spreads a range of rows over one fork-safe pool of threads."""
 
-import os
 import threading
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
-from functools import cache
+from functools import partial
 from typing import Generic, TypeVar
 
+from fastclust.runtime.crew import Shift, crew
 from fastclust.runtime.threads import thread_count
 
 T = TypeVar("T")
 
 # Costs are rough nanoseconds on one core. They choose how work is cut, never a result.
-THREAD_COST = 90_000  # the least work that pays for waking a thread
+THREAD_COST = 40_000  # the least work that pays for waking a thread
 SHORTEST_CHUNK = 300_000  # each further one means another wait for the GIL
 LONGEST_CHUNK = 50_000_000  # Python sees Ctrl-C only between chunks
 MOST_THREADS = 1024
@@ -24,15 +22,6 @@ class _Local(threading.local):
 
 
 _local = _Local()
-
-
-@cache
-def _executor() -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(MOST_THREADS, "fastclust")  # It starts threads only as needed.
-
-
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_executor.cache_clear)
 
 
 class PerWorker(dict[int, T], Generic[T]):
@@ -77,6 +66,7 @@ def spread(
     if threads == 1 or len(chunks) == 1:
         return [task(start, stop, 0) for start, stop in chunks]
     results: dict[int, T] = {}
+    failures: list[BaseException] = []
     queue = iter(chunks)
 
     def pull(worker: int) -> None:
@@ -84,22 +74,19 @@ def spread(
         try:
             for start, stop in queue:
                 results[start] = task(start, stop, worker)
-        except BaseException:
+        except BaseException as failure:
             chunks.clear()  # The other workers stop after their current chunk.
-            raise
+            failures.append(failure)
         finally:
             _local.in_job = False
 
-    helpers = []
+    shifts = [Shift(partial(pull, worker)) for worker in range(1, min(threads, len(chunks)))]
     try:
-        with suppress(RuntimeError):  # No thread can start, as at exit: the caller does it all.
-            for worker in range(1, min(threads, len(chunks))):
-                helpers.append(_executor().submit(pull, worker))
+        crew.offer(shifts)
         pull(0)
     finally:
-        started = [helper for helper in helpers if not helper.cancel()]
-        for helper in started:
-            helper.exception()
-    for helper in started:
-        helper.result()
+        for shift in shifts:
+            shift.end()
+    if failures:
+        raise failures.pop(0)
     return [results[start] for start, _ in chunks]

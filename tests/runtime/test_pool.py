@@ -1,4 +1,5 @@
 import threading
+import weakref
 
 import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
@@ -65,3 +66,32 @@ def test_the_default_follows_the_environment_then_the_quota(
     monkeypatch.setenv("OMP_NUM_THREADS", openmp)
     monkeypatch.setattr(threads, "_container_quota", lambda: quota)
     assert threads.default_thread_count() == expected
+
+
+def test_a_job_finishes_while_every_helper_is_busy():
+    started, release = threading.Semaphore(0), threading.Event()
+
+    def hold(*_):
+        started.release()
+        release.wait(60)
+
+    with threadpool_limits(8):
+        other = threading.Thread(target=spread, args=(hold, 1000, COSTLY))
+        other.start()
+        assert all(started.acquire(timeout=60) for _ in range(8))
+        try:
+            assert set(spread(lambda *chunk: chunk[2], 1000, COSTLY)) == {0}
+        finally:
+            release.set()
+            other.join()
+
+
+def test_a_finished_job_keeps_nothing_alive():
+    def task(*_):
+        pass
+
+    with threadpool_limits(4):
+        spread(task, 1000, COSTLY)
+    watched = weakref.ref(task)
+    del task
+    assert watched() is None
