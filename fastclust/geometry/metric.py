@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastclust.geometry.distance import row_errors
-from fastclust.runtime.arrays import Array, Doubles
+from fastclust.geometry.distance import Exact, inertia_of, row_errors
+from fastclust.runtime.arrays import Array, Doubles, Indices
 from fastclust.sources.checks import as_choice, is_sparse
 from fastclust.sources.points import SMALLEST_MAGNITUDE, Points
 from fastclust.sources.sparse import SparsePoints, center_points
@@ -46,6 +46,11 @@ def as_directions(centers: Array, name: str) -> Doubles:
 def error_unit(points: Points) -> float:
     """What a squared distance is multiplied by, to give an error in the rows' metric."""
     return 0.5 if points.on_sphere else 1.0
+
+
+def objective(points: Points, positions: Exact, labels: Indices) -> float:
+    """The inertia in the rows' metric."""
+    return inertia_of(points, positions, labels) * error_unit(points)
 
 
 def resolution(points: Points) -> float:

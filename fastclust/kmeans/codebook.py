@@ -5,8 +5,8 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastclust.geometry.distance import inertia_of, row_errors
-from fastclust.geometry.metric import as_directions, error_unit
+from fastclust.geometry.distance import row_errors
+from fastclust.geometry.metric import as_directions, error_unit, objective
 from fastclust.geometry.nearest import nearest
 from fastclust.geometry.pairwise import distances_to
 from fastclust.runtime.arrays import Array, Doubles, Indices
@@ -65,7 +65,7 @@ class Codebook:
     def inertia(self) -> float:
         if self.points.weighted:
             self._require_summable()
-        return inertia_of(self.points, self._positions, self.labels()) * error_unit(self.points)
+        return objective(self.points, self._positions, self.labels())
 
     def distances(self) -> Array:
         dtype = np.promote_types(self.points.dtype, self.centers.dtype)

@@ -135,7 +135,11 @@ class Points:
 
     def weight_by(self, labels: Indices, k: int) -> Doubles:
         """The total weight of each label."""
-        return np.bincount(labels, self.weights if self.weighted else None, k).astype(np.float64)
+        totals = np.zeros(k)
+        for top in range(0, self.n, _CELLS_AT_ONCE):  # `bincount` makes a wide copy of its input.
+            at = slice(top, top + _CELLS_AT_ONCE)
+            totals += np.bincount(labels[at], self.weights[at] if self.weighted else None, k)
+        return totals
 
     def differ(self, ids: Array, row: int) -> Array:
         """A mask of the rows `ids` that are not equal to `row`."""

@@ -272,3 +272,12 @@ def test_partial_fit_takes_edited_centres_and_refuses_another_problem():
     for change in ({"n_clusters": 3}, {"n_clusters": 2, "metric": "cosine"}):
         with pytest.raises(ValueError, match="partial_fit cannot change"):
             model.set_params(**change).partial_fit(column(1, 2, 3))
+
+
+def test_an_edited_cosine_centre_counts_by_its_direction():
+    X, centers = clustered(200, 3, 4), []
+    for length in (1, 64):
+        model = MiniBatchKMeans(4, metric="cosine", random_state=0).partial_fit(X)
+        model.cluster_centers_[0] = [length, 0, 0]
+        centers.append(model.partial_fit(X).cluster_centers_)
+    np.testing.assert_array_equal(*centers)

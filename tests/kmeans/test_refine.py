@@ -6,6 +6,8 @@ from threadpoolctl import threadpool_limits
 
 from fastclust import KMeans, kmeans
 from fastclust.kmeans import runs
+from fastclust.kmeans.refine.sample import is_clear_cut
+from fastclust.sources.points import Points
 from tests.support import FILTERS, assert_same_bits, clustered, column, problems, quiet_fit
 
 TRAP = [[0, 0], [1, 0], [0, 4], [1, 4], [10, 1.7], [11, 1.7], [10, 2.3], [11, 2.3]]
@@ -137,3 +139,10 @@ def test_later_runs_keep_the_first_ones_bounds(monkeypatch):
 def test_an_unknown_refine_is_refused():
     with pytest.raises(ValueError, match="refine must be True, False or 'auto', not 'yes'"):
         kmeans.fit(TRAP, 2, refine="yes")
+
+
+@pytest.mark.parametrize(("gap", "expected"), [(3, False), (12, True), (1000, True)])
+def test_only_clusters_far_apart_are_too_clear_cut_to_search(gap, expected):
+    truth = gap * np.indices((3, 3)).reshape(2, -1).T
+    X = truth.repeat(100, 0) + np.random.default_rng(0).normal(size=(900, 2))
+    assert is_clear_cut(Points(X), kmeans.fit(X, 9, init=truth)) is expected

@@ -6,7 +6,7 @@ Each threshold lies where the two filters on its sides measure about the same.
 from fastclust.geometry.scoring import scoring_cost
 from fastclust.kmeans.filters.base import Filter
 from fastclust.kmeans.filters.bounds import CenterBounds, GroupBounds
-from fastclust.kmeans.filters.bounds.budget import most_bounds
+from fastclust.kmeans.filters.bounds.budget import keeps_packed_rows, most_bounds
 from fastclust.kmeans.filters.boxes import Boxes
 from fastclust.kmeans.filters.exhaustive import Exhaustive
 from fastclust.kmeans.filters.rows import RowBounds
@@ -18,6 +18,7 @@ FILTERS: dict[str, type[Filter]] = {
 FOR_SPARSE_ROWS = (Exhaustive.name, RowBounds.name)
 _CHEAPEST_WORTH_PRUNING = 15_000  # nanoseconds a pass
 _CHEAPEST_WORTH_GROUPING = 1_000_000
+_FEWEST_WORTH_REPACKING = 24  # centres, if rows must be quantised anew in each pass
 _ROWS_ON_TRIAL = 5  # passes
 
 
@@ -25,6 +26,8 @@ def _bounds_filter(points: Points, k: int) -> type[Filter]:
     """The dearer a distance, the more bounds a row can afford to keep and scan."""
     d = points.d
     if points.n * scoring_cost(points, k) < _CHEAPEST_WORTH_GROUPING:
+        return RowBounds
+    if k < _FEWEST_WORTH_REPACKING and not keeps_packed_rows(points, k):
         return RowBounds
     if d >= 96 and 2 < k <= min(d, most_bounds(points, k)):
         return CenterBounds

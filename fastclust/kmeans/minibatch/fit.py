@@ -7,8 +7,7 @@ from typing import NamedTuple, cast
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastclust.geometry.distance import inertia_of
-from fastclust.geometry.metric import as_points, error_unit
+from fastclust.geometry.metric import as_directions, as_points, objective
 from fastclust.geometry.nearest import Labeler
 from fastclust.geometry.space import Space
 from fastclust.kmeans.empty import repair_empty_clusters
@@ -149,7 +148,7 @@ def fit_minibatch(X: ArrayLike, sample_weight: ArrayLike | None, settings: Setti
     labels, inertia, shortfall = None, log.error * points.total_weight, None
     if settings.compute_labels:
         labels, shortfall = _label_all(stream, points, labeler)
-        inertia = inertia_of(points, stream.centers, labels) * error_unit(points)
+        inertia = objective(points, stream.centers, labels)
     n_iter = math.ceil(log.count * schedule.batch_size / points.n_present)
     if reason == "max_iter" and not shortfall:
         shortfall = (
@@ -172,7 +171,10 @@ def _continued(earlier: Fitted, centers: Points, settings: Settings) -> Stream:
             f"partial_fit cannot change the number of centres, {k}, their columns or the metric, "
             f"{earlier.metric!r}. Call fit, or use a new estimator."
         )
-    stream = earlier.stream.continued(padded(centers.X))
+    positions = padded(centers.X)
+    if settings.metric == "cosine":
+        positions = as_directions(positions, "cluster_centers_")
+    stream = earlier.stream.continued(positions)
     stream.reassigns = _reassigns(settings)
     return stream
 
@@ -198,7 +200,7 @@ def fit_part(
     labels, inertia = None, step.inertia
     if settings.compute_labels:
         labels = cast(Indices, labeler.labels(points))
-        inertia = inertia_of(points, labeler.centers.exact, labels) * error_unit(points)
+        inertia = objective(points, labeler.centers.exact, labels)
     n_iter = earlier.n_iter if earlier else 0
     return Fitted(
         stream, log, seed, points.d, settings.metric, labels, inertia, n_iter, "partial_fit"

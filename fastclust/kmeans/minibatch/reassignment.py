@@ -1,6 +1,5 @@
 """Which centres should move to far rows: those that cost less to free than one row gains."""
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -51,7 +50,7 @@ def _cheapest_merge(centers: Doubles, masses: Doubles) -> Merge:
     return Merge(*min(parts))
 
 
-def reassignments(
+def reassign_centers(
     centers: Doubles,
     held: Doubles,
     seen: float,
@@ -59,8 +58,8 @@ def reassignments(
     labels: Indices,
     errors: Doubles,
     frees_idle: bool,
-) -> Iterator[tuple[int, int | None, Doubles]]:
-    """Yield a centre to move, the cluster that inherits its rows, and where to. Updates `held`.
+) -> dict[int, int | None]:
+    """Move `centers` and update `held`. Return, for each moved, the cluster that took its rows.
 
     Clusters hold the share `seen` of all rows, so merges really cost that much more. A centre
     without rows goes before any merge and, if `frees_idle`, to any row off its own centre.
@@ -70,9 +69,10 @@ def reassignments(
     ids = np.flatnonzero(gains > (0 if idle and frees_idle else far * (1 - INDISTINCT))).astype(
         np.uint32
     )
+    heirs: dict[int, int | None] = {}
     if not len(ids):
-        return
-    rows, weights, moved = points.subset(ids), points.weights_of(ids), set[int]()
+        return heirs
+    rows, weights = points.subset(ids), points.weights_of(ids)
     errors = defined_errors(rows, centers, labels[ids])
     while errors[row := int((gains := errors * weights).argmax())] > resolution(rows):
         center, own, heir = rows.as_center(row), int(labels[ids[row]]), None
@@ -83,16 +83,16 @@ def reassignments(
         elif (
             gains[row] <= far or (merge := _cheapest_merge(centers, held)).cost >= seen * gains[row]
         ):
-            return
+            break
         elif idle:
             freed = idle.pop(0)
         else:
             freed, heir = merge.later, merge.earlier
             held[heir] += held[freed]
-        if freed not in moved:
-            yield freed, heir, center
+        if freed not in heirs:
+            centers[freed], heirs[freed] = center, heir
             errors = np.minimum(
                 errors, defined_errors(rows, center[None], np.zeros(rows.n, np.uint32))
             )
-        moved.add(freed)
         held[freed] = errors[row] = 0
+    return heirs

@@ -64,7 +64,7 @@ def warmed_up(centers: Doubles, points: Points, dealer: Dealer, size: int) -> tu
     for _ in range(_ROUNDS):
         batch = points.subset(dealer.draw(size))
         labels, errors = assignment(batch, labeler)
-        stream.totals.sums[:], stream.totals.masses[:] = centers, 1  # The past counts as one row.
+        stream.discount_past()
         batch.weigh(errors <= FAR * errors.mean())  # A far row would drag its centre away.
         stream.absorb(batch, labels)
         stream.renew(batch)

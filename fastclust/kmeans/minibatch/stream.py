@@ -9,7 +9,7 @@ from fastclust.geometry.distance import row_errors
 from fastclust.geometry.metric import error_unit
 from fastclust.geometry.nearest import Labeler
 from fastclust.kmeans.means import as_stored, project
-from fastclust.kmeans.minibatch.reassignment import reassignments
+from fastclust.kmeans.minibatch.reassignment import reassign_centers
 from fastclust.runtime.arrays import Array, Doubles, Indices
 from fastclust.runtime.jit import kernel
 from fastclust.runtime.pool import spread
@@ -104,6 +104,10 @@ class Stream:
         for figures in self.totals:
             figures[j] = 0
 
+    def discount_past(self) -> None:
+        """Let all that each centre has learnt count as one row."""
+        self.totals.sums[:], self.totals.masses[:] = self.centers, 1
+
     def labeler(self, points: Points) -> Labeler:
         """One that can label any of these rows, wherever the centres go among them."""
         magnitude = max(points.extent.magnitude, self.centers.max(), -self.centers.min())
@@ -157,14 +161,11 @@ class Stream:
         """
         sums, masses, stale = self.totals
         seen = held.sum() / self.whole_weight if self.whole_weight else 1.0
-        count = 0
-        for freed, heir, center in reassignments(
-            self.centers, held, seen, points, labels, errors, frees_idle
-        ):
+        heirs = reassign_centers(self.centers, held, seen, points, labels, errors, frees_idle)
+        for freed, heir in heirs.items():
             if heir is not None:
                 sums[heir] += sums[freed]
                 masses[heir] += masses[freed]
                 stale[heir] = masses[heir] > 0
             self.forget(freed)
-            self.centers[freed], count = center, count + 1
-        return count
+        return len(heirs)

@@ -1,21 +1,39 @@
 """Rounds of a search on a sample and a Lloyd run on all rows."""
 
+import math
 from dataclasses import replace
+from threading import Event
 
 from fastclust.geometry.space import Space
-from fastclust.kmeans.history import Refinement
+from fastclust.kmeans.history import Iteration, Refinement
 from fastclust.kmeans.partition import Partition
 from fastclust.kmeans.refine.effort import Effort
 from fastclust.kmeans.refine.search import propose
 from fastclust.kmeans.result import Result
-from fastclust.kmeans.runs import Plan, run_lloyd
+from fastclust.kmeans.runs import Callback, Plan, run_lloyd
 from fastclust.kmeans.starts import as_kept, generator
 
 _WORTH_ANOTHER_ROUND = 2e-4  # of the inertia
+_HOPE = (
+    6  # Lloyd's gains fall about as 1 / t**2, which leaves t times the latest. This is a margin.
+)
+
+
+def _gives_up(target: float) -> Callback:
+    """Stop a run that is gaining too slowly to reach `target`."""
+    before = math.inf
+
+    def is_hopeless(step: Iteration) -> bool:
+        nonlocal before
+        gain, before = before - step.inertia, step.inertia
+        return step.inertia - target > _HOPE * step.iteration * gain
+
+    return is_hopeless
 
 
 def _after_round(best: Result, result: Result, moved: tuple[int, ...]) -> Result:
-    if result.inertia >= best.inertia or (best.converged and not result.converged):
+    is_cut_short = result.stop_reason == "callback" or (best.converged and not result.converged)
+    if result.inertia >= best.inertia or is_cut_short:
         return best
     steps = (*best.refinements, Refinement(moved, result.n_iter, result.inertia))
     return replace(result, history=best.history, run_inertias=best.run_inertias, refinements=steps)
@@ -26,7 +44,7 @@ def refined(
 ) -> Result:
     """`best`, or a better result. Its `partition`, if that was kept, is carried on from."""
     k, first_run = len(best.centers), len(best.run_inertias)
-    quiet = replace(plan, trace=False, callback=None)
+    quiet = replace(plan, trace=False)
     if plan.on_empty == "raise":  # The caller's start gave no empty cluster; ours must not fail.
         quiet = replace(quiet, on_empty="farthest")
     idle = 0
@@ -41,6 +59,7 @@ def refined(
             else:
                 best = replace(best, labels=best.labels.copy())  # They may be the partition's own.
                 partition.jump(start)
-            best = _after_round(best, run_lloyd(quiet, partition, run), proposal.moved)
+            watched = replace(quiet, callback=_gives_up(before), stopped=Event())
+            best = _after_round(best, run_lloyd(watched, partition, run), proposal.moved)
         idle += best.inertia > before * (1 - _WORTH_ANOTHER_ROUND)
     return best

@@ -1,6 +1,7 @@
 """The rows that the search works on."""
 
 import math
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,6 +19,8 @@ from fastclust.sources.rows import SparseRows, padded
 # A move in d dimensions changes a typical distance by its length over sqrt(d). This is a margin.
 _WEAR = 2.0
 _BLOCK = 2**16
+_BEYOND_REPAYING = 10  # At 4, some small data sets with outliers lose their optimum.
+_CHEAP_TO_COMPARE = 10**6  # cells, over all pairs of centres
 
 
 class Drawn(NamedTuple):
@@ -27,35 +30,50 @@ class Drawn(NamedTuple):
     is_whole: bool
 
 
+def _labels_of(points: Points, best: Result) -> Indices:
+    labels = best.labels.view(np.uint32)
+    return labels if points.repeats is None else labels[points.repeats.firsts]
+
+
+def _blocks(points: Points, best: Result) -> Iterator[tuple[int, Indices, Doubles, Doubles]]:
+    """The first row, labels, weights and errors. Blocks spare memory while bounds are held."""
+    labels, centers = _labels_of(points, best), exact_centers(points, padded(best.centers))
+    for top in range(0, points.n, _BLOCK):
+        at = slice(top, top + _BLOCK)
+        errors = row_errors(points.span(at), centers, labels[at]) * error_unit(points)
+        yield top, labels[at], np.broadcast_to(points.weights_of(at), len(errors)), errors
+
+
+def is_clear_cut(points: Points, best: Result) -> bool:
+    """Whether the cheapest merge (Ward 1963) costs far more than any cluster's whole error."""
+    k, centers = len(best.centers), best.centers.astype(np.float64)
+    if k * centers.size > _CHEAP_TO_COMPARE:
+        return False
+    masses = points.weight_by(_labels_of(points, best), k)
+    costs = np.square(centers[:, None] - centers).sum(axis=2)
+    costs *= masses / (masses + masses[:, None]) * masses[:, None]
+    np.fill_diagonal(costs, np.inf)
+    most_error = float(costs.min()) * error_unit(points) / _BEYOND_REPAYING
+    if not best.inertia / k < most_error < best.inertia:
+        return most_error >= best.inertia
+    sums = [np.bincount(own, w * errors, k) for _, own, w, errors in _blocks(points, best)]
+    return bool(np.sum(sums, axis=0).max() < most_error)
+
+
 def _draw_rows(
-    points: Points,
-    centers: Doubles,
-    labels: Indices,
-    inertia: float,
-    size: int,
-    rng: np.random.Generator,
+    points: Points, best: Result, size: int, rng: np.random.Generator
 ) -> tuple[Array, Doubles]:
     """Rows and weights that estimate any centres' inertia (Bachem, Lucic and Krause 2017).
 
     Half of the sample goes to the clusters evenly and half by error, so that neither a small
-    cluster nor a far row is missed. Blocks keep the memory small while a run's bounds are held.
+    cluster nor a far row is missed.
     """
-    k, exact = len(centers), exact_centers(points, centers)
-    blocks = [slice(top, top + _BLOCK) for top in range(0, points.n, _BLOCK)]
-    masses = np.sum(
-        [
-            np.bincount(labels[at], points.weights[at] if points.weighted else None, k)
-            for at in blocks
-        ],
-        axis=0,
-    )
-    ids, weights = [], []
-    for at in blocks:
-        errors = row_errors(points.span(at), exact, labels[at]) * error_unit(points)
-        weight = np.broadcast_to(points.weights_of(at), len(errors))
-        chances = (weight * errors / inertia + weight / (k * masses)[labels[at]]) * (size / 2)
+    k, ids, weights = len(best.centers), [], []
+    masses = k * points.weight_by(_labels_of(points, best), k)
+    for top, labels, weight, errors in _blocks(points, best):
+        chances = (weight * errors / best.inertia + weight / masses[labels]) * (size / 2)
         [kept] = (rng.random(len(errors)) < chances).nonzero()
-        ids.append(kept + at.start)
+        ids.append(kept + top)
         weights.append(weight[kept] / np.minimum(chances[kept], 1))
     return np.concatenate(ids), np.concatenate(weights)
 
@@ -81,19 +99,16 @@ def _compress(values: Any, is_sparse: bool) -> tuple[SparseRows, Doubles]:
 
 def draw_sample(points: Points, best: Result, size: int, rng: np.random.Generator) -> Drawn:
     """About `size` rows of positive weight, or all of them if there are no more."""
-    labels = best.labels.view(np.uint32)
-    if points.repeats is not None:
-        labels = labels[points.repeats.firsts]
     is_whole = points.n_present <= size
     if is_whole:
         ids = np.flatnonzero(points.present())
         weights = np.full(len(ids), points.weights_of(ids))
     else:
-        ids, weights = _draw_rows(points, padded(best.centers), labels, best.inertia, size, rng)
+        ids, weights = _draw_rows(points, best, size, rng)
     rows, origin = _compress(points.at(ids), points.is_sparse)
     norms = np.empty(len(ids))
     _fill_norms(rows, norms)
     sample = Sample(
         rows, weights / weights.mean(), norms, _WEAR / math.sqrt(min(max(points.row_size, 1), 64))
     )
-    return Drawn(sample, labels[ids], origin, is_whole)
+    return Drawn(sample, _labels_of(points, best)[ids], origin, is_whole)
