@@ -18,7 +18,17 @@ from fastclust.runtime.threads import thread_count
 
 ROOT = Path(__file__).parents[1]
 PAGE = ROOT / "docs" / "benchmarks.md"
-LIBRARIES = ("numba", "numpy", "scikit-learn", "scikit-learn-intelex", "faiss-cpu", "superkmeans")
+LIBRARIES = (
+    "numba",
+    "numpy",
+    "scikit-learn",
+    "scikit-learn-intelex",
+    "faiss-cpu",
+    "superkmeans",
+    "scipy",
+    "kmedoids",
+    "onebatch",
+)
 AVX2 = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": ""}
 
 
@@ -75,8 +85,9 @@ def main() -> None:
     tables = report.group(results)
     sections = {name: report.table(cells) for name, cells in tables.items()}
     sections["machine"] = describe_machine(results)
-    for name in sections.keys() & {"sweep", "default shapes", "minibatch shapes"}:
-        sections[name] += f" Seed {options.seed}."
+    for name in sections:
+        if name == "sweep" or name.endswith("shapes"):
+            sections[name] += f" Seed {options.seed}."
     if "lloyd" in tables and platform.machine() in ("x86_64", "AMD64"):
         again = report.group(
             run([*arguments, "-k", "bench_lloyd and fastclust and not unpruned"], **AVX2)

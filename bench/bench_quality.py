@@ -21,11 +21,6 @@ SETTINGS = {
 }
 
 
-@pytest.fixture
-def folder(request):
-    return request.config.option.data or pytest.skip("the known answers are in the data folder")
-
-
 def known_values(folder):
     for entry in json.loads((folder / "catalog.json").read_text(encoding="utf-8")):
         for answer in entry["known_answers"]:

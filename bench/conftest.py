@@ -29,6 +29,11 @@ def pytest_generate_tests(metafunc):
 
 
 @pytest.fixture
+def folder(request):
+    return request.config.option.data or pytest.skip("it needs the data folder")
+
+
+@pytest.fixture
 def contest(benchmark):
     """Time `call` for one cell of a table, as the best of `rounds`, and return its result."""
 

@@ -22,7 +22,7 @@ LLOYD_LIBRARIES = (
 )
 
 
-def _require(module: str):
+def require(module: str):
     try:
         return import_module(module)
     except ImportError:
@@ -30,14 +30,14 @@ def _require(module: str):
 
 
 def estimator(library: str, name: str = "KMeans"):
-    return getattr(_require(_ESTIMATORS[library]), name)
+    return getattr(require(_ESTIMATORS[library]), name)
 
 
 def lloyd(library: str, X: np.ndarray, start: np.ndarray, iterations: int = ITERATIONS, **options):
     """Centres after 30 iterations from `start`, and the fitted estimator if there is one."""
     (k, d), every_row = start.shape, len(X)
     if library == "faiss":
-        model = _require("faiss").Kmeans(
+        model = require("faiss").Kmeans(
             d,
             k,
             niter=iterations,
@@ -50,7 +50,7 @@ def lloyd(library: str, X: np.ndarray, start: np.ndarray, iterations: int = ITER
     if library == "SuperKMeans":  # It takes no start, so it draws its own.
         if d < 128:
             pytest.skip("SuperKMeans is for 128 columns or more")
-        model = _require("superkmeans").SuperKMeans(
+        model = require("superkmeans").SuperKMeans(
             k,
             d,
             iters=iterations,

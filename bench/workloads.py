@@ -60,6 +60,14 @@ def documents(n: int = 100_000, d: int = 50_000, topics: int = 100, words: int =
     )
 
 
+def sampled(folder: Path, name: str, n: int | None, dtype: str) -> np.ndarray:
+    """`n` random rows of a stored set, or all."""
+    X = np.load(folder / f"{name}.npz")["X"].astype(dtype)
+    return (
+        X if n in (None, len(X)) else X[np.random.default_rng(0).choice(len(X), n, replace=False)]
+    )
+
+
 def _pixels(photo: Callable[[], np.ndarray]) -> np.ndarray:
     return photo().reshape(-1, 3).astype(np.float32)
 

@@ -6,23 +6,38 @@ from typing import TYPE_CHECKING, Any
 import fastclust.runtime.threads  # noqa: F401 (so that threadpoolctl knows the pool from the start)
 
 if TYPE_CHECKING:
-    from fastclust import kmeans, reference
+    from fastclust import kmeans, kmedoids, reference
     from fastclust.estimators.kmeans import KMeans
+    from fastclust.estimators.kmedoids import KMedoids
     from fastclust.estimators.minibatch import MiniBatchKMeans
+    from fastclust.geometry.dissimilarity.names import pairwise_distances
 
 __version__ = "0.1.0"
-__all__ = ["KMeans", "MiniBatchKMeans", "kmeans", "reference"]
+__all__ = [
+    "KMeans",
+    "KMedoids",
+    "MiniBatchKMeans",
+    "kmeans",
+    "kmedoids",
+    "pairwise_distances",
+    "reference",
+]
 
 # Everything loads on first use; the estimators bring scikit-learn with them.
-_ESTIMATORS = {"KMeans": "kmeans", "MiniBatchKMeans": "minibatch"}
+_HOMES = {
+    "KMeans": "estimators.kmeans",
+    "KMedoids": "estimators.kmedoids",
+    "MiniBatchKMeans": "estimators.minibatch",
+    "pairwise_distances": "geometry.dissimilarity.names",
+}
 
 
 def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module 'fastclust' has no attribute {name!r}")
-    if name not in _ESTIMATORS:
+    if name not in _HOMES:
         return import_module(f"fastclust.{name}")
-    globals()[name] = getattr(import_module(f"fastclust.estimators.{_ESTIMATORS[name]}"), name)
+    globals()[name] = getattr(import_module(f"fastclust.{_HOMES[name]}"), name)
     return globals()[name]
 
 

@@ -165,3 +165,24 @@ def problems(draw, rows=(*EDGES, 255, 256, 257), most_work=60_000, dtypes=DTYPES
     if draw(st.booleans()):
         start = (start + X[rng.integers(n, size=k)]) / 2
     return Problem(X, start, weights)
+
+
+NUMERIC_METRICS = [
+    *((name, {}) for name in ("euclidean", "sqeuclidean", "manhattan", "chebyshev", "cosine")),
+    *((name, {}) for name in ("correlation", "hamming", "jaccard", "haversine", "nan_euclidean")),
+    ("minkowski", {"p": 3}),
+    ("minkowski", {"p": 1.3}),
+    ("gower", {}),
+]
+
+
+def rows_for(metric, n, d):
+    """Rows that suit the metric, with the first repeated."""
+    rng = np.random.default_rng(n)
+    X = rng.normal(size=(n, d))
+    if metric in ("hamming", "jaccard"):
+        X = np.rint(X)
+    if metric in ("nan_euclidean", "gower"):
+        X[:, 1:][rng.random((n, d - 1)) < 0.2] = np.nan
+    X[-1] = X[0]
+    return np.arctan(X[:, :2]) * [1, 2] if metric == "haversine" else X

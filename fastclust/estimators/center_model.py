@@ -4,37 +4,17 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import (
-    BaseEstimator,
-    ClassNamePrefixFeaturesOutMixin,
-    ClusterMixin,
-    TransformerMixin,
-)
 
+from fastclust.estimators.clusterer import DistanceTransformer
 from fastclust.estimators.columns import check_columns
 from fastclust.geometry.metric import as_points
 from fastclust.kmeans.codebook import Codebook
 from fastclust.runtime.arrays import Array
 
 
-class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator):
+class CenterModel(DistanceTransformer):
     cluster_centers_: Array
-    labels_: Array
     metric: str = "euclidean"
-
-    def fit_predict(
-        self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None
-    ) -> Array:
-        """Fit, and return `labels_`."""
-        self.fit(X, sample_weight=sample_weight)
-        return self.labels_
-
-    def fit_transform(
-        self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None
-    ) -> Array:
-        """Fit, and return each row's distance to each centre."""
-        self.fit(X, sample_weight=sample_weight)
-        return self.transform(X)
 
     def predict(self, X: ArrayLike) -> Array:
         """The nearest centre of each row, as an array of shape (n,)."""
@@ -60,6 +40,5 @@ class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         tags.input_tags.sparse = True
         return tags

@@ -20,11 +20,11 @@ def column_names(X: Any) -> Array | None:
     return getattr(probe, "feature_names_in_", None)
 
 
-def remember_columns(estimator: BaseEstimator, count: int, names: Array | None) -> None:
-    estimator.n_features_in_ = count
-    vars(estimator).pop("feature_names_in_", None)
-    if names is not None:
-        estimator.feature_names_in_ = names
+def remember_columns(estimator: BaseEstimator, count: int | None, names: Array | None) -> None:
+    for attribute, value in (("n_features_in_", count), ("feature_names_in_", names)):
+        vars(estimator).pop(attribute, None)
+        if count is not None and value is not None:
+            setattr(estimator, attribute, value)
 
 
 def check_columns(estimator: BaseEstimator, X: Any) -> None:

@@ -15,10 +15,15 @@ _UNIT_LENGTH = 2.0**-22  # A vector of length 1, rounded to float32, is this clo
 FLOAT32_RESOLUTION, FLOAT64_RESOLUTION = 2.0**-44, 2.0**-80
 
 
-def _lengths(points: Points, name: str) -> Doubles:
+def lengths_of(points: Points) -> Doubles:
     points.require_summable(points.extent.magnitude)
     squares = row_errors(points, np.zeros((1, points.width)), np.zeros(points.n, np.uint32))
     lengths: Doubles = np.sqrt(squares)
+    return lengths
+
+
+def _lengths(points: Points, name: str) -> Doubles:
+    lengths = lengths_of(points)
     if lengths[row := lengths.argmin()] < SMALLEST_MAGNITUDE:
         raise ValueError(
             f"Row {row} of {name} is zero, or too short to measure, so it has no direction for "

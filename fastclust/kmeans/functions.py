@@ -15,14 +15,12 @@ from fastclust.kmeans.restarts import fit_kmeans
 from fastclust.kmeans.result import Result
 from fastclust.kmeans.runs import Callback
 from fastclust.kmeans.seeding import default_trials, plusplus_rows
-from fastclust.kmeans.starts import Init, as_cluster_count, generator
+from fastclust.kmeans.starts import Init, as_center_count
 from fastclust.kmeans.sums import new_sums, tally
 from fastclust.runtime.arrays import Array, Doubles
+from fastclust.runtime.outcome import ConvergenceWarning
 from fastclust.sources.checks import RandomState, as_count, as_labels, as_seed
-
-
-class ConvergenceWarning(UserWarning):
-    """A fit ended without k converged clusters. Estimators use scikit-learn's class instead."""
+from fastclust.sources.sampling import generator
 
 
 class Seeds(NamedTuple):
@@ -114,7 +112,7 @@ def plusplus(
     form. With the same seed, these are the centres that `fit` starts from.
     """
     points = as_points(X, sample_weight, metric)
-    k = as_cluster_count(k, points)
+    k = as_center_count(k, points)
     trials = default_trials(k) if n_trials is None else as_count(n_trials, "n_trials")
     rows = plusplus_rows(Space(points), k, trials, generator(as_seed(random_state), 0))
     return Seeds(points.as_centers(rows)[:, : points.d].astype(points.dtype), rows)

@@ -15,7 +15,7 @@ from fastclust.kmeans.refine.effort import BRIEF, as_effort
 from fastclust.kmeans.refine.rounds import refined
 from fastclust.kmeans.result import Result
 from fastclust.kmeans.runs import Callback, Plan, run_lloyd
-from fastclust.kmeans.starts import Init, Starts, as_cluster_count
+from fastclust.kmeans.starts import Init, Starts, as_center_count
 from fastclust.kmeans.stopping import stop_rule
 from fastclust.runtime.pool import spread
 from fastclust.sources.checks import as_amount, as_callback, as_choice, as_count, as_seed
@@ -72,7 +72,7 @@ def fit_kmeans(
 ) -> Result:
     """Check the settings and fit. The caller warns of any shortfall."""
     points = as_points(X, sample_weight, metric)
-    k, seed, effort = as_cluster_count(k, points), as_seed(random_state), as_effort(refine)
+    k, seed, effort = as_center_count(k, points), as_seed(random_state), as_effort(refine)
     tolerance = (
         None if isinstance(tol, str) and tol == "auto" else as_amount(tol, "tol, unless 'auto',")
     )

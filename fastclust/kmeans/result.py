@@ -2,22 +2,10 @@
 
 from dataclasses import dataclass, field
 
-import numpy as np
-
 from fastclust.kmeans.history import History, Refinement
 from fastclust.kmeans.lloyd import StopReason
 from fastclust.runtime.arrays import Array, Doubles
-
-
-def too_few_clusters(counts: Array) -> str | None:
-    """The warning for clusters that stay empty after repair."""
-    found = np.count_nonzero(counts)
-    if found == len(counts):
-        return None
-    return (
-        f"Number of distinct clusters ({found}) found smaller than n_clusters ({len(counts)}): "
-        f"X has only {found} distinct rows, and the rest are duplicates. Ask for fewer clusters."
-    )
+from fastclust.runtime.outcome import too_few_clusters
 
 
 @dataclass(frozen=True, eq=False)

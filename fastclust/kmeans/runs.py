@@ -11,10 +11,11 @@ from fastclust.kmeans.history import Iteration, Recorder, Repair
 from fastclust.kmeans.lloyd import lloyd
 from fastclust.kmeans.partition import Partition
 from fastclust.kmeans.result import Result
-from fastclust.kmeans.starts import generator
 from fastclust.kmeans.stopping import StopRule
 from fastclust.runtime.arrays import Array
+from fastclust.runtime.outcome import says_stop
 from fastclust.runtime.progress import progress_bar
+from fastclust.sources.sampling import generator
 
 Callback = Callable[[Iteration], object]
 
@@ -29,12 +30,6 @@ class Plan:
     verbose: bool = False
     callback: Callback | None = None
     stopped: Event = field(default_factory=Event)  # by the callback
-
-
-def says_stop(callback: Callback, iteration: Iteration) -> bool:
-    """Only `True` does, and not whatever else a logging function may return."""
-    answer = callback(iteration)
-    return answer is True or answer is np.True_
 
 
 def run_lloyd(plan: Plan, partition: Partition, run: int) -> Result:

@@ -11,9 +11,10 @@ from fastclust.geometry.space import Space
 from fastclust.kmeans.seeding import default_trials, plusplus_rows, random_rows
 from fastclust.runtime.arrays import Doubles, read_only
 from fastclust.runtime.progress import progress_bar
-from fastclust.sources.checks import as_choice, as_count, require_memory
+from fastclust.sources.checks import as_choice, as_cluster_count, as_count, require_memory
 from fastclust.sources.points import Points
 from fastclust.sources.rows import padded
+from fastclust.sources.sampling import generator
 from fastclust.sources.sparse import center_points
 
 Init = str | ArrayLike | Callable[..., ArrayLike]
@@ -21,14 +22,8 @@ _METHODS = ("k-means++", "k-means++-plain", "random")
 _BYTES_PER_CELL = 60  # of the centres: their copies and sums
 
 
-def as_cluster_count(k: object, points: Points) -> int:
-    k = as_count(k, "The number of clusters (n_clusters, or k)")
-    if k > points.n_present:
-        counted = "" if points.n_present == points.n else " (rows of weight zero do not count)"
-        raise ValueError(
-            f"n_samples={points.n_present} should be >= n_clusters={k}{counted}. "
-            "Ask for fewer clusters."
-        )
+def as_center_count(k: object, points: Points) -> int:
+    k = as_cluster_count(k, points.n_present, points.n)
     size = _BYTES_PER_CELL * k * points.width
     require_memory(size, f"A fit of {k:,} x {points.d:,} centres", "Use fewer clusters or columns.")
     return k
@@ -54,11 +49,6 @@ def _as_start(values: Any, points: Points, k: int) -> tuple[Doubles, float]:
     if start.extent.magnitude > float(np.finfo(points.dtype).max):
         raise ValueError(f"init has values too large for {points.dtype}. Convert X to float64.")
     return padded(start.X.astype(points.dtype, copy=False)), start.extent.magnitude
-
-
-def generator(seed: int, run: int, stream: int = 0) -> np.random.Generator:
-    """Each run has its own streams, so the order in which runs are done cannot matter."""
-    return np.random.default_rng((run, stream, seed))
 
 
 class Starts:

@@ -3,9 +3,22 @@
 The fast code must give these answers. Nothing here imports it, NumPy or Numba.
 """
 
+from fastclust.reference.dissimilarity import dissimilarities
 from fastclust.reference.geometry import squared_distance
 from fastclust.reference.lloyd import Result, assign, kmeans, update
+from fastclust.reference.medoids import alternate, pam
 from fastclust.reference.seeding import plusplus
 from fastclust.reference.stream import minibatch
 
-__all__ = ["Result", "assign", "kmeans", "minibatch", "plusplus", "squared_distance", "update"]
+__all__ = [
+    "Result",
+    "alternate",
+    "assign",
+    "dissimilarities",
+    "kmeans",
+    "minibatch",
+    "pam",
+    "plusplus",
+    "squared_distance",
+    "update",
+]

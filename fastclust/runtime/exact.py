@@ -7,9 +7,13 @@ from itertools import chain
 import numpy as np
 
 from fastclust.runtime.arrays import Doubles
-from fastclust.runtime.jit import inline
-from fastclust.runtime.simd import Vector, full, load, maximum, store, sum_lanes
+from fastclust.runtime.jit import inline, kernel
+from fastclust.runtime.simd import Vector, fma, full, load, maximum, minimum, store, sum_lanes
 
+# An exact number: its nearest float, then that of what is left, and so on to 0. These compare
+# as the numbers do.
+Expansion = tuple[float, ...]
+ZERO: Expansion = (0.0,)
 TERMS = 256  # condensed at a time
 _WIDTH = 8
 _MOST_ROUNDS = 56  # Each takes at least 39 of float64's 2,098 bit positions.
@@ -59,3 +63,25 @@ def partial_sums(ledger: Doubles, end: int) -> list[float]:
 def exact_total(parts: Iterable[list[float]]) -> float:
     """The correctly rounded sum of several ledgers' partial sums."""
     return math.fsum(chain.from_iterable(parts))
+
+
+@kernel
+def _add_products(a: Doubles, b: Doubles, ledger: Doubles) -> int:
+    end = TERMS
+    for top in range(0, a.shape[0], TERMS // 2):
+        count = minimum(a.shape[0] - top, TERMS // 2)
+        for at in range(count):
+            ledger[at] = a[top + at] * b[top + at]
+            ledger[count + at] = fma(a[top + at], b[top + at], -ledger[at])
+        end = condense(ledger, 2 * count, end)
+    return end
+
+
+def exact_dot(a: Doubles, b: Doubles) -> Expansion:
+    """The inner product, unless products come within 2**53 of underflow."""
+    ledger = new_ledger(2 * len(a))
+    terms, expansion = partial_sums(ledger, _add_products(a, b, ledger)), list[float]()
+    while total := math.fsum(terms):
+        expansion.append(total)
+        terms.append(-total)
+    return (*expansion, 0.0)

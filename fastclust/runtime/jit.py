@@ -40,7 +40,7 @@ def _compile(dispatcher: Any, arguments: tuple[Any, ...]) -> Any:
 
 
 def _has_dtype(annotation: Any) -> bool:
-    """True of `NDArray[...]`, and of named tuples whose arrays vary in dtype."""
+    """True of `NDArray[...]`, of unions, and of named tuples whose arrays vary in dtype."""
     return get_origin(annotation) is not None or hasattr(annotation, "dtype")
 
 
@@ -48,8 +48,8 @@ def kernel(function: Function) -> Function:
     """Compile `function` when it is first called, to run without the GIL, and cache it.
 
     Numba's dispatch on named tuples takes longer than a small kernel runs. So only the `dtype`
-    of each argument picks the machine code: ranks, layouts and scalar types must not vary from
-    call to call. With bounds checking on, every call checks that.
+    of each argument, or else its class, picks the machine code: ranks, layouts and scalar types
+    must not vary from call to call. With bounds checking on, every call checks that.
     """
     dispatcher = _dispatcher(function)
     dispatcher._cache = KernelCache(function)
@@ -60,7 +60,7 @@ def kernel(function: Function) -> Function:
 
     @functools.wraps(function)
     def call(*arguments: Any) -> Any:
-        key = tuple([arguments[at].dtype for at in typed])
+        key = tuple([getattr(arguments[at], "dtype", type(arguments[at])) for at in typed])
         if key not in compiled:
             compiled[key] = _compile(dispatcher, arguments)
         if config.BOUNDSCHECK:
@@ -76,6 +76,11 @@ def kernel(function: Function) -> Function:
 def inline(function: Function) -> Function:
     """Make `function` a part of each kernel that calls it. Python cannot call it."""
     return cast(Function, _dispatcher(function, forceinline=True, no_cpython_wrapper=True))
+
+
+def around_callers_code(function: Function) -> Function:
+    """Compile a loop that is handed a jitted function. That may allocate, and defeats caching."""
+    return cast(Function, numba.njit(nogil=True)(function))
 
 
 def generic(function: Function) -> Function:

@@ -7,7 +7,7 @@ from collections.abc import Collection
 from typing import Any, TypeVar
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, DTypeLike
 
 from fastclust.runtime.arrays import Array, Doubles
 
@@ -186,6 +186,22 @@ def as_count(value: object, name: str, *, least: int = 1) -> int:
     return int(value)
 
 
+def as_cluster_count(value: object, n_present: int, n: int, name: str = "n_clusters") -> int:
+    k = as_count(value, f"The number of clusters ({name}, or k)")
+    if k > n_present:
+        counted = "" if n_present == n else " (rows of weight zero do not count)"
+        raise ValueError(
+            f"n_samples={n_present} should be >= {name}={k}{counted}. Ask for fewer clusters."
+        )
+    return k
+
+
+def as_flag(value: object, name: str) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise ValueError(f"{name} must be True or False, not {value!r}.")
+    return bool(value)
+
+
 def as_amount(value: object, name: str) -> float:
     if (
         isinstance(value, bool)
@@ -232,3 +248,10 @@ def require_memory(size: float, what: str, way_out: str) -> None:
                 f"{what} needs {size / 1e9:,.1f} GB, "
                 f"and this machine has {installed / 1e9:,.1f} GB. {way_out}"
             )
+
+
+def new_distances(n: int, m: int, dtype: DTypeLike) -> Array:
+    """Room for an (n, m) matrix, if the machine has it."""
+    size, what = n * m * np.dtype(dtype).itemsize, f"A {n:,} x {m:,} matrix of distances"
+    require_memory(size, what, "Pass fewer rows at a time.")
+    return np.empty((n, m), dtype)

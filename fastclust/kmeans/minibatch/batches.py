@@ -10,9 +10,9 @@ import numpy as np
 from fastclust.geometry.nearest import Labeler
 from fastclust.kmeans.minibatch.log import Log
 from fastclust.kmeans.minibatch.stream import Step, Stream
-from fastclust.kmeans.starts import generator
 from fastclust.runtime.arrays import Indices
 from fastclust.sources.points import Points
+from fastclust.sources.sampling import generator
 
 StopReason = Literal["no_improvement", "tolerance", "max_iter", "callback", "partial_fit"]
 _ROWS_PER_CENTER = 150

@@ -17,11 +17,11 @@ from fastclust.kmeans.minibatch.log import Log
 from fastclust.kmeans.minibatch.start import start_centers, warmed_up
 from fastclust.kmeans.minibatch.stream import Step, Stream, assignment
 from fastclust.kmeans.partition import Partition
-from fastclust.kmeans.result import too_few_clusters
-from fastclust.kmeans.runs import Callback, says_stop
-from fastclust.kmeans.starts import Init, as_cluster_count
+from fastclust.kmeans.runs import Callback
+from fastclust.kmeans.starts import Init, as_center_count
 from fastclust.kmeans.stopping import stop_rule
 from fastclust.runtime.arrays import Array, Doubles, Indices
+from fastclust.runtime.outcome import says_stop, too_few_clusters
 from fastclust.runtime.progress import progress_bar
 from fastclust.sources.checks import RandomState, as_amount, as_callback, as_count, as_seed
 from fastclust.sources.points import Points
@@ -69,7 +69,7 @@ class Fitted:
 
 def _start(points: Points, settings: Settings, seed: int) -> tuple[Doubles, int]:
     """The centres, and the number of rows that they were found on."""
-    k = as_cluster_count(settings.n_clusters, points)
+    k = as_center_count(settings.n_clusters, points)
     size = 3 * as_count(settings.batch_size, "batch_size")
     size = size if settings.init_size is None else as_count(settings.init_size, "init_size")
     size = min(3 * k if size < k else size, points.n_present)

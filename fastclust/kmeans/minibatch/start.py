@@ -11,11 +11,12 @@ from fastclust.kmeans.refine.rounds import refined
 from fastclust.kmeans.restarts import best_of_runs
 from fastclust.kmeans.runs import Plan
 from fastclust.kmeans.seeding import random_rows
-from fastclust.kmeans.starts import Init, Starts, as_kept, generator
+from fastclust.kmeans.starts import Init, Starts, as_kept
 from fastclust.kmeans.stopping import stop_rule
 from fastclust.runtime.arrays import Array, Doubles
 from fastclust.sources.points import Points
 from fastclust.sources.rows import padded
+from fastclust.sources.sampling import generator
 from fastclust.sources.sparse import center_points
 
 _RUNS_FROM_WEAK_STARTS = 3

@@ -11,7 +11,8 @@ from fastclust.kmeans.refine.effort import Effort
 from fastclust.kmeans.refine.search import propose
 from fastclust.kmeans.result import Result
 from fastclust.kmeans.runs import Callback, Plan, run_lloyd
-from fastclust.kmeans.starts import as_kept, generator
+from fastclust.kmeans.starts import as_kept
+from fastclust.sources.sampling import generator
 
 _WORTH_ANOTHER_ROUND = 2e-4  # of the inertia
 _HOPE = (

@@ -15,6 +15,7 @@ from fastclust.runtime.arrays import Array, Doubles, Indices
 from fastclust.runtime.jit import kernel
 from fastclust.sources.points import NONE, Points
 from fastclust.sources.rows import SparseRows, padded
+from fastclust.sources.sampling import draw_by_importance
 
 # A move in d dimensions changes a typical distance by its length over sqrt(d). This is a margin.
 _WEAR = 2.0
@@ -63,18 +64,12 @@ def is_clear_cut(points: Points, best: Result) -> bool:
 def _draw_rows(
     points: Points, best: Result, size: int, rng: np.random.Generator
 ) -> tuple[Array, Doubles]:
-    """Rows and weights that estimate any centres' inertia (Bachem, Lucic and Krause 2017).
-
-    Half of the sample goes to the clusters evenly and half by error, so that neither a small
-    cluster nor a far row is missed.
-    """
     k, ids, weights = len(best.centers), [], []
     masses = k * points.weight_by(_labels_of(points, best), k)
     for top, labels, weight, errors in _blocks(points, best):
-        chances = (weight * errors / best.inertia + weight / masses[labels]) * (size / 2)
-        [kept] = (rng.random(len(errors)) < chances).nonzero()
+        kept, worth = draw_by_importance(weight, errors, best.inertia, masses[labels], size, rng)
         ids.append(kept + top)
-        weights.append(weight[kept] / np.minimum(chances[kept], 1))
+        weights.append(worth)
     return np.concatenate(ids), np.concatenate(weights)
 
 

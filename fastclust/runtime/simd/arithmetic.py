@@ -37,7 +37,7 @@ def _emitter(instruction: Instruction) -> Callable[..., Any]:
     return emit
 
 
-def _lanewise(instruction: Instruction, *operands: Any) -> Typed:
+def lanewise(instruction: Instruction, *operands: Any) -> Typed:
     return common_type(*operands)(*operands), _emitter(instruction)
 
 
@@ -112,24 +112,24 @@ def _pick(symbol: str) -> Instruction:
 @intrinsic
 def minimum(_: Any, a: Any, b: Any) -> Typed:
     """`a` if `a < b`, else `b`: one instruction on x86."""
-    return _lanewise(_pick("<"), a, b)
+    return lanewise(_pick("<"), a, b)
 
 
 @intrinsic
 def maximum(_: Any, a: Any, b: Any) -> Typed:
     """`a` if `a > b`, else `b`."""
-    return _lanewise(_pick(">"), a, b)
+    return lanewise(_pick(">"), a, b)
 
 
 @intrinsic
 def sqrt(_: Any, a: Any) -> Typed:
-    return _lanewise(lambda builder, row: call_llvm(builder, "sqrt", row), a)
+    return lanewise(lambda builder, row: call_llvm(builder, "sqrt", row), a)
 
 
 @intrinsic
 def muladd(_: Any, a: Any, b: Any, c: Any) -> Typed:
     """`a * b + c`, rounded once or twice as the CPU prefers. For filters only."""
-    return _lanewise(lambda builder, *rows: call_llvm(builder, "fmuladd", *rows), a, b, c)
+    return lanewise(lambda builder, *rows: call_llvm(builder, "fmuladd", *rows), a, b, c)
 
 
 @intrinsic
@@ -140,7 +140,7 @@ def add_squared_difference(_: Any, total: Any, a: Any, b: Any) -> Typed:
         difference = builder.fsub(a, b)
         return call_llvm(builder, "fmuladd", difference, difference, total)
 
-    return _lanewise(instruction, total, a, b)
+    return lanewise(instruction, total, a, b)
 
 
 @intrinsic
@@ -159,13 +159,13 @@ def add_pair_products(_: Any, total: Any, a: Any, b: Any) -> Typed:
         even, odd = (shuffle(builder, products, products, range(at, count, 2)) for at in (0, 1))
         return builder.add(total, builder.add(even, odd))
 
-    return _lanewise(instruction, total, a, b)
+    return lanewise(instruction, total, a, b)
 
 
 @intrinsic
 def fma(_: Any, a: Any, b: Any, c: Any) -> Typed:
     """`a * b + c`, rounded once on every CPU."""
-    return _lanewise(lambda builder, *rows: call_llvm(builder, "fma", *rows), a, b, c)
+    return lanewise(lambda builder, *rows: call_llvm(builder, "fma", *rows), a, b, c)
 
 
 @intrinsic

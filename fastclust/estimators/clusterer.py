@@ -1,0 +1,40 @@
+"""What the estimators share."""
+
+from typing import Any
+
+from numpy.typing import ArrayLike
+from sklearn.base import (
+    BaseEstimator,
+    ClassNamePrefixFeaturesOutMixin,
+    ClusterMixin,
+    TransformerMixin,
+)
+
+from fastclust.runtime.arrays import Array
+
+
+class DistanceTransformer(
+    ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator
+):
+    """A clusterer whose `transform` gives the distances to its centres."""
+
+    labels_: Array
+
+    def fit_predict(
+        self, X: Any, y: object = None, sample_weight: ArrayLike | None = None
+    ) -> Array:
+        """Fit, and return `labels_`."""
+        self.fit(X, sample_weight=sample_weight)
+        return self.labels_
+
+    def fit_transform(
+        self, X: Any, y: object = None, sample_weight: ArrayLike | None = None
+    ) -> Any:
+        """Fit, and return each row's distance to each centre."""
+        self.fit(X, sample_weight=sample_weight)
+        return self.transform(X)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags

@@ -1,0 +1,1 @@
+"""Every metric, once, for all methods that need only the dissimilarities between items."""

@@ -1,0 +1,125 @@
+"""Metrics that other code computes: edit distances, and the caller's own function."""
+
+import inspect
+from collections.abc import Callable
+from functools import lru_cache, partial
+from typing import Any, Self
+
+import numpy as np
+from numba.extending import is_jitted
+
+from fastclust.geometry.dissimilarity.items import Items
+from fastclust.runtime.arrays import Array
+from fastclust.runtime.jit import around_callers_code
+from fastclust.runtime.pool import spread
+from fastclust.sources.checks import as_matrix, is_sparse
+
+
+def _as_objects(X: Any, name: str) -> Array:
+    """One item to an element, from a sequence or a single column."""
+    if isinstance(X, str | bytes | set | dict) or is_sparse(X) or not hasattr(X, "__len__"):
+        raise TypeError(f"{name} must be a list of items, not a {type(X).__name__}.")
+    if not len(X):
+        raise ValueError(f"{name} is empty. It needs at least one item.")
+    if len(getattr(X, "shape", ())) == 2:
+        table = np.asarray(X, object)
+        X = table[:, 0] if table.shape[1] == 1 else table
+    return np.fromiter(X.tolist() if isinstance(X, np.ndarray) and X.ndim == 1 else X, object)
+
+
+class _Held(Items):
+    values: Array
+
+    def _select(self, ids: Array) -> None:
+        self.values = self.values[ids]
+
+    def originals(self, X: Any, ids: Array) -> Any:
+        return self.values[ids]
+
+
+class Levenshtein(_Held):
+    kept_as = np.float32
+
+    def __init__(self, X: Any, name: str) -> None:
+        self.values = _as_objects(X, name)
+        self.n = len(self.values)
+        for row, word in enumerate(self.values):
+            if not isinstance(word, str):
+                raise TypeError(
+                    f"metric='levenshtein' needs strings, but row {row} of {name} is {word!r:.40}."
+                )
+
+    def _fill(self, others: Self, out: Array, quick: bool) -> None:
+        from rapidfuzz.distance.Levenshtein import distance
+        from rapidfuzz.process import cdist
+
+        words = others.values.tolist()
+
+        def task(start: int, stop: int, _: int) -> None:
+            rows = self.values[start:stop].tolist()
+            out[start:stop] = cdist(rows, words, scorer=distance, dtype=out.dtype.type)
+
+        length = sum(map(len, words)) / len(words)
+        spread(task, self.n, out.size * (4 + length * length / 20), step=32)
+
+
+def _call_on_pairs(
+    function: Any,
+    extra: Any,
+    rows: Any,
+    others: Any,
+    mirrors: bool,
+    out: Array,
+    start: int,
+    stop: int,
+) -> None:
+    for i in range(start, stop):
+        for j in range(i if mirrors else 0, len(others)):
+            out[i, j] = function(rows[i], others[j], *extra)
+            if mirrors:
+                out[j, i] = out[i, j]
+
+
+@lru_cache(1)
+def _compiled_loop() -> Callable[..., None]:
+    return around_callers_code(_call_on_pairs)
+
+
+class Called(_Held):
+    """Rows of numbers reach `function` as float arrays, and any other items as they are."""
+
+    kept_as, may_be_invalid = np.float64, True
+
+    def __init__(
+        self, X: Any, name: str, *, function: Callable[..., float], params: dict[str, Any]
+    ) -> None:
+        try:
+            values, dtype = as_matrix(X, name)
+            self.values, self.d = (
+                values.astype(dtype),
+                values.shape[1],
+            )  # A copy: `function` may write.
+        except (TypeError, ValueError):
+            if is_jitted(function):
+                raise
+            self.values = _as_objects(X, name)
+        self.n, self._function, self._params = len(self.values), function, params
+
+    def _call(self, others: Self, out: Array, *, mirrors: bool) -> None:
+        function, rows, columns = self._function, self.values, others.values
+        if not is_jitted(function):
+            function = partial(function, **self._params) if self._params else function
+            _call_on_pairs(function, (), list(rows), list(columns), mirrors, out, 0, self.n)
+            return
+        bound = inspect.signature(function).bind(None, None, **self._params)
+        bound.apply_defaults()
+        loop = partial(_compiled_loop(), function, bound.args[2:], rows, columns, mirrors, out)
+        spread(lambda start, stop, _: loop(start, stop), self.n, out.size * (20 + rows.shape[1]))
+
+    def _fill(self, others: Self, out: Array, quick: bool) -> None:
+        self._call(others, out, mirrors=False)
+
+    def among(self) -> Array:
+        out = self._new_matrix(self, self.dtype)
+        self._call(self, out, mirrors=True)
+        return out

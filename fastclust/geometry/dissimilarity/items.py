@@ -1,0 +1,97 @@
+"""Things that can be compared, under one metric."""
+
+import copy
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from fastclust.runtime.arrays import Array, Doubles
+from fastclust.sources.checks import new_distances
+
+QUICK_ERROR = 2.0**-30  # between a quick value and the definition's, with room to spare
+LARGEST = 1e220  # Weighted sums of such dissimilarities stay far from overflow.
+
+
+class Items(ABC):
+    """A subclass is a metric. It is made as `cls(X, name, **params)`, which checks `X`.
+
+    Attributes
+    ----------
+    n, d : the number of items, and of their columns if they have any
+    ids : for a selection, the caller's row numbers
+    dtype : of the dissimilarities that are handed to the caller
+    kept_as : for a costly metric, a dtype that holds its values exactly
+    may_be_invalid : whether checked items can still give NaN, or a negative value
+    """
+
+    n: int
+    d: int | None = None
+    ids: Array | None = None
+    dtype: np.dtype[Any] = np.dtype(np.float64)
+    kept_as: type | None = None
+    may_be_invalid = False
+
+    @abstractmethod
+    def _select(self, ids: Array) -> None:
+        """Keep only these items, without writing to any array."""
+
+    @abstractmethod
+    def _fill(self, others: Self, out: Array, quick: bool) -> None: ...
+
+    def _column(self, item: Self) -> Doubles:
+        return self.to(item)[:, 0]
+
+    def take(self, ids: Array) -> Self:
+        part = copy.copy(self)
+        part.n, part.ids = len(ids), self.row_numbers(ids)
+        part._select(ids)
+        return part
+
+    def row_numbers(self, ids: Array) -> Array:
+        return ids if self.ids is None else self.ids[ids]
+
+    def originals(self, X: Any, ids: Array) -> Any:
+        """These items as the caller gave them in `X`."""
+        return np.asarray(X)[ids]
+
+    def first_copies(self, ids: Array) -> Array:
+        """A mask that leaves out items known to equal an earlier one of `ids`."""
+        return np.ones(len(ids), bool)
+
+    def _new_matrix(self, others: Self, dtype: DTypeLike) -> Array:
+        if self.d and others.d and self.d != others.d:
+            raise ValueError(f"Cannot compare rows of {self.d} features with rows of {others.d}.")
+        return new_distances(self.n, others.n, dtype)
+
+    def to(self, others: Self, dtype: DTypeLike = np.float64, *, quick: bool = False) -> Array:
+        """The (n, m) dissimilarities, by the definition or, if `quick`, within 1e-12 of it."""
+        out = self._new_matrix(others, dtype)
+        self._fill(others, out, quick)
+        return out
+
+    def among(self) -> Array:
+        """The quick (n, n) dissimilarities, which are exactly symmetric."""
+        return self.to(self, self.dtype, quick=True)
+
+    def valid_to(self, others: Self, *, quick: bool = False) -> Doubles:
+        """`to`, for a method that cannot use NaN or a negative value."""
+        is_column = others.n == 1 and not quick
+        out = self._column(others)[:, None] if is_column else self.to(others, quick=quick)
+        return self.require_valid(others, out)
+
+    def require_valid(self, others: Self, values: Array) -> Array:
+        if not (values.min() >= 0 and float(values.max()) <= LARGEST):
+            is_valid = (values >= 0) & (values <= np.float64(LARGEST))
+            i, j = np.array(divmod(is_valid.argmin(), others.n))
+            hint = " Rows with missing values must share a column." * bool(np.isnan(values[i, j]))
+            raise ValueError(
+                f"The dissimilarity from row {self.row_numbers(i)} to row {others.row_numbers(j)} "
+                f"is {values[i, j]}, but must be a number from 0 to {LARGEST}.{hint}"
+            )
+        return values
+
+
+Metric = Callable[[Any, str], Items]  # It reads an argument of this name, and can be pickled.

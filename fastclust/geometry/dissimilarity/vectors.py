@@ -1,0 +1,186 @@
+"""The metrics on rows of numbers."""
+
+import math
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from fastclust.geometry.dissimilarity import formulas
+from fastclust.geometry.dissimilarity.blocks import (
+    Panels,
+    column_of,
+    fill_pairs,
+    panels_of,
+    quick_squares,
+)
+from fastclust.geometry.dissimilarity.formulas import Formula, Powers, Squares
+from fastclust.geometry.dissimilarity.items import Items
+from fastclust.geometry.metric import lengths_of
+from fastclust.runtime.arrays import Array, Doubles
+from fastclust.sources.checks import as_amount, as_matrix
+from fastclust.sources.points import SMALLEST_MAGNITUDE, Points
+
+_FLOAT32_ROUNDING = 1 + 2.0**-22
+
+
+class Vectors(Items):
+    def __init__(self, points: Points, formula: Formula, dtype: np.dtype[Any]) -> None:
+        self.points, self.formula, self.dtype = points, formula, dtype
+        self.n, self.d = points.n, points.d
+        self._panels: dict[type, Panels] = {}
+
+    def _select(self, ids: Array) -> None:
+        self.points, self._panels = self.points.subset(ids.astype(np.uint32)), {}
+
+    def _panels_for(self, formula: Formula) -> Panels:
+        if type(formula) not in self._panels:
+            self._panels[type(formula)] = panels_of(self.points.as_centers(slice(None)), formula)
+        return self._panels[type(formula)]
+
+    def _fill(self, others: Self, out: Array, quick: bool) -> None:
+        formula = self.formula
+        if quick and isinstance(formula, Squares):
+            formula = quick_squares(formula, others.n, self.points.d)
+        elif quick and isinstance(formula, Powers):
+            formula = formula._replace(is_quick=True)
+        fill_pairs(formula, self.points, others._panels_for(formula), out, mirrors=others is self)
+
+    def _column(self, item: Self) -> Doubles:
+        return column_of(self.formula, self._panels_for(self.formula), item.points.at(slice(1))[0])
+
+    def originals(self, X: Any, ids: Array) -> Any:
+        rows = np.asarray(X)[ids]
+        return rows if rows.dtype.kind in "biuf" else rows.astype(np.float64)
+
+    def first_copies(self, ids: Array) -> Array:
+        firsts = {row.tobytes(): at for at, row in reversed(list(enumerate(self.points.X[ids])))}
+        return np.bincount(list(firsts.values()), minlength=len(ids)) > 0
+
+
+def _summable(X: ArrayLike, name: str) -> Points:
+    points = Points(X, name=name)
+    points.require_summable(points.extent.magnitude)
+    return points
+
+
+def _plain(X: ArrayLike, name: str, formula: Formula) -> Vectors:
+    points = _summable(X, name)
+    return Vectors(points, formula, points.dtype)
+
+
+def euclidean(X: ArrayLike, name: str) -> Vectors:
+    return _plain(X, name, Squares(takes_root=True, on_sphere=False))
+
+
+def sqeuclidean(X: ArrayLike, name: str) -> Vectors:
+    """Always float64, since float32 cannot hold the squares of all its values."""
+    formula = Squares(takes_root=False, on_sphere=False)
+    return Vectors(_summable(X, name), formula, np.dtype(np.float64))
+
+
+def manhattan(X: ArrayLike, name: str) -> Vectors:
+    return _plain(X, name, formulas.Gaps(takes_largest=False))
+
+
+def chebyshev(X: ArrayLike, name: str) -> Vectors:
+    return _plain(X, name, formulas.Gaps(takes_largest=True))
+
+
+def minkowski(X: ArrayLike, name: str, p: float = 2, w: ArrayLike | None = None) -> Vectors:
+    p = math.inf if p == math.inf else as_amount(p, "p")
+    if w is None and p in (1, 2, math.inf):
+        return {1: manhattan, 2: euclidean, math.inf: chebyshev}[p](X, name)
+    points = _summable(X, name)
+    weights = np.ones(points.d) if w is None else np.array(w, np.float64)
+    if not 0 < p < math.inf:
+        raise ValueError(f"p must be above 0, and finite if w is given, not {p}.")
+    if weights.shape != (points.d,) or not ((weights >= 0) & (weights < 1e30)).all():
+        raise ValueError(f"w needs a weight from 0 to 1e30 for each of {points.d} columns.")
+    if abs(p * math.log2(2 * points.extent.magnitude or 1)) > 850:
+        raise ValueError(
+            f"With p={p}, powers of values up to {points.extent.magnitude:.3g} do not fit float64. "
+            f"Scale {name} to about 1, or use metric='chebyshev'."
+        )
+    return Vectors(points, Powers(p, weights, is_quick=False), points.dtype)
+
+
+def hamming(X: ArrayLike, name: str) -> Vectors:
+    points = Points(X, name=name)
+    return Vectors(points, formulas.Mismatches(points.d), points.dtype)
+
+
+def jaccard(X: ArrayLike, name: str) -> Vectors:
+    points = Points(X, name=name)
+    return Vectors(Points(points.X != 0), formulas.Overlap(if_both_empty=0.0), points.dtype)
+
+
+def haversine(X: ArrayLike, name: str) -> Vectors:
+    points = Points(X, name=name)
+    if points.d != 2:
+        raise ValueError(f"Haversine needs 2 columns, latitude and longitude, not {points.d}.")
+    places = points.at(slice(None))
+    is_outside = (abs(places) > np.array([0.5, 2]) * math.pi * _FLOAT32_ROUNDING).any(axis=1)
+    if is_outside.any():
+        row = is_outside.argmax()
+        raise ValueError(
+            f"Haversine needs latitude, then longitude, in radians, but row {row} of {name} is "
+            f"{places[row].tolist()}. Convert degrees with np.radians({name})."
+        )
+    # NumPy's cosine may differ from one CPU to another.
+    cosines = np.fromiter(map(math.cos, places[:, 0].tolist()), np.float64, points.n)
+    items = Vectors(Points(np.c_[places, cosines]), formulas.Arc(2.0), np.dtype(np.float64))
+    items.d = points.d
+    return items
+
+
+def nan_euclidean(X: ArrayLike, name: str, missing_values: float = math.nan) -> Vectors:
+    values, dtype = as_matrix(X, name)
+    if not math.isnan(missing_values):
+        values = np.where(values == missing_values, np.nan, values)
+    _summable(np.where(np.isnan(values), 0, values), name)
+    items = Vectors(Points(values, lazy=True), formulas.SharedSquares(values.shape[1]), dtype)
+    items.may_be_invalid = True
+    return items
+
+
+class _Directions(Vectors):
+    """A zero row is at 1 from any other row, as in scikit-learn, and at 0 from its like."""
+
+    def __init__(self, points: Points, dtype: np.dtype[Any]) -> None:
+        lengths = lengths_of(points)
+        lengths[lengths < SMALLEST_MAGNITUDE] = np.inf
+        formula = Squares(takes_root=False, on_sphere=True)
+        super().__init__(points.scaled(1 / lengths), formula, dtype)
+
+    def _mend(self, others: Self, out: Array) -> None:
+        is_zero, other_is_zero = self.points.scales == 0, others.points.scales == 0
+        if is_zero.any() or other_is_zero.any():
+            out[is_zero], out[:, other_is_zero] = ~other_is_zero, ~is_zero[:, None]
+
+    def _fill(self, others: Self, out: Array, quick: bool) -> None:
+        super()._fill(others, out, quick)
+        self._mend(others, out)
+
+    def _column(self, item: Self) -> Doubles:
+        column = super()._column(item)
+        self._mend(item, column[:, None])
+        return column
+
+
+def cosine(X: ArrayLike, name: str) -> Vectors:
+    points = Points(X, name=name)
+    return _Directions(points, points.dtype)
+
+
+def correlation(X: ArrayLike, name: str) -> Vectors:
+    points = _summable(X, name)
+    rows = points.at(slice(None))
+    rows -= rows[:, :1].copy()  # This keeps the digits of a row that is far from 0.
+    if not (varies := rows.any(axis=1)).all():
+        raise ValueError(
+            f"Row {varies.argmin()} of {name} is constant, so it has no correlation. "
+            "Drop such rows, or use another metric."
+        )
+    rows -= rows.cumsum(axis=1)[:, -1:] / points.d  # `sum` would not add in column order.
+    return _Directions(Points(rows), points.dtype)
