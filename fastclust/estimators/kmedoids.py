@@ -146,13 +146,13 @@ class KMedoids(DistanceTransformer):
     def transform(self, X: Any) -> Array:
         """Each item's dissimilarity to each medoid, as an array of shape (n, k)."""
         items, medoids = self._with_medoids(X)
-        return items.to(medoids, items.dtype, quick=True)
+        return items.for_caller(medoids, items.dtype)
 
     def score(self, X: Any, y: object = None, sample_weight: ArrayLike | None = None) -> float:
         """The inertia of `X` under these medoids, negated so that higher is better."""
         items, medoids = self._with_medoids(X)
         weights = medoid_weights(sample_weight, items.n)
-        return -Assignment(items, weights, medoids, np.arange(medoids.n)).cost()[0]
+        return -Assignment(items, weights, medoids, np.arange(medoids.n)).cost[0]
 
     def _with_medoids(self, X: Any) -> tuple[Items, Items]:
         check_is_fitted(self)

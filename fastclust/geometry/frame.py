@@ -73,6 +73,10 @@ def median_of_sample(X: Doubles) -> Doubles:
     return median
 
 
+def median_of_rows(points: Points) -> Doubles:
+    return median_of_sample(points.at(_spaced(points.n)))
+
+
 def frame_for(points: Points, magnitude: float, around: Array | None = None) -> Frame:
     """A frame for values of at most `magnitude`, at the median of the rows or of `around`.
 
@@ -84,8 +88,8 @@ def frame_for(points: Points, magnitude: float, around: Array | None = None) -> 
     frame = np.zeros((2, points.width), dtype)
     frame[0, :d] = scale
     if not points.is_sparse:
-        sample = points.at(_spaced(points.n)) if around is None else around[:, :d]
-        frame[1, :d] = median_of_sample(sample) * -scale
+        origin = median_of_rows(points) if around is None else median_of_sample(around[:, :d])
+        frame[1, :d] = origin * -scale
     return Frame(frame[0], frame[1])
 
 

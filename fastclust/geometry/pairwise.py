@@ -12,6 +12,7 @@ from fastclust.runtime.arrays import Array, Doubles
 from fastclust.runtime.pool import spread
 from fastclust.sources.checks import new_distances
 from fastclust.sources.points import Points
+from fastclust.sources.rows import padded
 
 
 def _fill_from_sparse(points: Points, positions: Doubles, out: Array) -> None:
@@ -30,12 +31,12 @@ def _fill_from_sparse(points: Points, positions: Doubles, out: Array) -> None:
     spread(task, points.n, out.size * (10 + points.row_size))
 
 
-def distances_to(points: Points, positions: Doubles, dtype: np.dtype[Any]) -> Array:
-    """The (n, k) Euclidean distances to the padded `positions`, within 1e-12 before rounding."""
-    out = new_distances(points.n, len(positions), dtype)
+def distances_to(points: Points, centers: Points, dtype: np.dtype[Any]) -> Array:
+    """The (n, k) Euclidean distances to the dense `centers`, within 1e-12 before rounding."""
+    out = new_distances(points.n, centers.n, dtype)
     if points.is_sparse:
-        _fill_from_sparse(points, positions, out)
+        _fill_from_sparse(points, padded(centers.X), out)
     else:
-        formula = quick_squares(Squares(takes_root=True, on_sphere=False), len(positions), points.d)
-        fill_pairs(formula, points, panels_of(positions, formula), out)
+        formula = quick_squares(Squares(takes_root=True, on_sphere=False), centers.n, points.d)
+        fill_pairs(formula, points, panels_of(centers, formula), out)
     return out

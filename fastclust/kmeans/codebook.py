@@ -73,7 +73,7 @@ class Codebook:
             distances = np.sqrt(squares).astype(dtype)
         else:
             self._require_summable()
-            distances = distances_to(self.points, self._positions, dtype)
+            distances = distances_to(self.points, self.centers, dtype)
         if self.points.on_sphere:
             distances *= distances
             distances *= error_unit(self.points)

@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from fastclust.kmedoids.assignment import Assignment
+from fastclust.kmedoids.assignment import Assignment, column_to
+from fastclust.kmedoids.matrix import Matrix
 from fastclust.kmedoids.sums import Levels
-from fastclust.kmedoids.table import Table
+from fastclust.kmedoids.table import Table, price_at
 from fastclust.runtime.arrays import Array
 
 
@@ -12,20 +13,26 @@ def _refound(assignment: Assignment, slot: int, chosen: Array) -> None:
     """Give an empty cluster the worst-served row."""
     first = assignment.nearest.first
     worst = int(np.where(assignment.weights > 0, first, -1).argmax())
-    if worst not in chosen and assignment.column(worst)[worst] < first[worst]:
+    if (
+        worst not in chosen
+        and column_to(assignment.points, assignment.pool, worst)[worst] < first[worst]
+    ):
         chosen[slot] = worst
 
 
-def recenter(assignment: Assignment, table: Table) -> bool:
+def recenter(matrix: Matrix, assignment: Assignment, table: Table) -> bool:
     """Give each cluster the member that is nearest to the others. Say if any medoid changed."""
     medoids, slots, n = assignment.medoids, assignment.nearest.slots, assignment.points.n
-    table.follow(Levels(slots, np.zeros(n), np.full(n, np.inf)), assignment.rough_cost())
+    levels = Levels(slots, np.zeros(n), np.full(n, np.inf))
+    table.follow(levels, assignment.cost[0])
     sizes, chosen = np.bincount(slots[table.rows], minlength=len(medoids)), medoids.copy()
     eligible_for = slots.copy()
     eligible_for[medoids] = np.arange(len(medoids))
     eligible_for = eligible_for[table.rows]
     for slot in np.flatnonzero(sizes).tolist():
-        if move := table.best(eligible_for == slot, slice(slot, slot + 1), must_gain=False):
+        if move := table.best(
+            eligible_for == slot, slice(slot, slot + 1), price_at(matrix, levels), must_gain=False
+        ):
             chosen[slot] = move.row
     if not sizes.all():
         _refound(assignment, int(sizes.argmin()), chosen)

@@ -4,23 +4,28 @@ The published form tries one candidate at a time. A block is read along the matr
 its best swap goes further, so that fewer are made.
 """
 
-from fastclust.kmedoids.assignment import Assignment
-from fastclust.kmedoids.pam import swap_once
+from fastclust.kmedoids.search import Search
 from fastclust.kmedoids.table import Table
 
-BLOCK = 512
+BLOCK = 1024
 
 
-def eager_pass(assignment: Assignment, tables: list[Table]) -> bool:
-    """Make the swaps that each block offers before looking at the next. Say if there were any."""
-    before = len(assignment.swaps)
+def _sweep(search: Search, tables: list[Table]) -> bool:
+    has_swapped = False
     for table in tables:
-        while swap_once(assignment, table):
-            pass
-    return len(assignment.swaps) > before
+        while search.swap_best(table):
+            has_swapped = True
+    return has_swapped
 
 
-def descend(assignment: Assignment, tables: list[Table]) -> None:
-    """Swap until none helps."""
-    while eager_pass(assignment, tables) and len(tables) > 1:
+def eager_pass(search: Search, tables: list[Table]) -> bool:
+    """Make the swaps that each block offers before looking at the next. Say if there were any."""
+    has_swapped = _sweep(search, tables)
+    search.commit()
+    return has_swapped
+
+
+def descend(search: Search, tables: list[Table]) -> None:
+    """Swap until none helps, and leave committing to the caller."""
+    while _sweep(search, tables) and len(tables) > 1:
         pass

@@ -13,7 +13,7 @@ from fastclust.kmedoids.assignment import Assignment
 from fastclust.kmedoids.result import Result
 from fastclust.kmedoids.runs import Callback, Settings, fit_medoids, medoid_weights
 from fastclust.kmedoids.starts import as_medoids
-from fastclust.kmedoids.sums import Levels, add_points, new_sums
+from fastclust.kmedoids.sums import Levels, Sums
 from fastclust.runtime.arrays import Doubles
 from fastclust.runtime.outcome import ConvergenceWarning
 from fastclust.sources.checks import RandomState
@@ -87,7 +87,7 @@ def swap_costs(
     medoids = as_medoids(medoids, "medoids", weights)
     slots, _, first, second = Assignment(items, weights, items, medoids).nearest
     # Cost less gain could cancel, so what is left of the cost is summed by itself.
-    left, sums = new_sums(1, n), new_sums(len(medoids), n)
-    add_points(rows, 0, np.arange(n), weights, Levels(0 * slots, np.zeros(n), first), left)
-    add_points(rows, 0, np.arange(n), weights, Levels(slots, first, second), sums)
+    left, sums = Sums(rows, weights, 0, n, 1), Sums(rows, weights, 0, n, len(medoids))
+    left.follow(Levels(0 * slots, np.zeros(n), first))
+    sums.follow(Levels(slots, first, second))
     return sums.losses[:, :n] + left.losses[:, :n]

@@ -10,12 +10,13 @@ from fastclust.kmedoids.alternate import recenter
 from fastclust.kmedoids.assignment import Assignment
 from fastclust.kmedoids.fasterpam import BLOCK, eager_pass
 from fastclust.kmedoids.matrix import whole_matrix
-from fastclust.kmedoids.pam import build, swap_once
+from fastclust.kmedoids.pam import best_swap, build
 from fastclust.kmedoids.refine import refined
 from fastclust.kmedoids.result import StopReason
 from fastclust.kmedoids.sample import sample_round, sample_size
+from fastclust.kmedoids.search import Search
 from fastclust.kmedoids.starts import plusplus, random_medoids
-from fastclust.kmedoids.table import Market, Table, tables_for
+from fastclust.kmedoids.table import Table, tables_for
 from fastclust.runtime.arrays import Array, Doubles
 from fastclust.runtime.progress import Advance
 
@@ -28,29 +29,31 @@ class OnMatrix:
     settles_by: StopReason = "no_change"
 
     def __init__(self, name: str, items: Items, weights: Doubles, k: int) -> None:
-        self.items, matrix = whole_matrix(items, k)
-        self._name, self._k = name, k
-        self._market = Market(self.items, weights, self.items, matrix)
+        self._name, self._k, self._matrix = name, k, whole_matrix(items, weights, k)
+        self.items = self._matrix.points
 
     @cached_property
     def _tables(self) -> list[Table]:
         width = BLOCK if self._name == "fasterpam" else self.items.n
-        return tables_for(self._market, self._market.present, self._k, width)
+        return tables_for(self._matrix, self._matrix.present, self._k, width)
 
     def start(self, init: str, rng: np.random.Generator) -> Array:
         if init == "build":
-            return build(self._market, self._k)
-        return plusplus(self.items, self._market.weights, self._k, rng)
+            return build(self._matrix, self._k)
+        return plusplus(self.items, self._matrix.weights, self._k, rng)
 
     def step(self, assignment: Assignment, rng: np.random.Generator) -> Step:
-        if self._name == "fasterpam":
-            return partial(eager_pass, assignment, self._tables)
-        return partial(swap_once if self._name == "pam" else recenter, assignment, *self._tables)
+        if self._name == "alternate":
+            return partial(recenter, self._matrix, assignment, *self._tables)
+        search = Search(self._matrix, assignment)
+        if self._name == "pam":
+            return partial(best_swap, search, *self._tables)
+        return partial(eager_pass, search, self._tables)
 
     def refine(
         self, best: Assignment, rng: np.random.Generator, advance: Advance
     ) -> tuple[Assignment, list[float]]:
-        return refined(best, self._tables, rng, advance)
+        return refined(Search(self._matrix, best), self._tables, rng, advance)
 
 
 class OnSamples:
@@ -81,6 +84,6 @@ class OnSamples:
         for _ in range(_SHAKEN_SAMPLES):
             swaps = len(best.swaps)
             sample_round(best, rng, shakes=True)
-            costs += [best.cost()[0]] * (len(best.swaps) > swaps)
-            advance(cost=best.rough_cost())
+            costs += [best.cost[0]] * (len(best.swaps) > swaps)
+            advance(cost=best.cost[0])
         return best, costs

@@ -2,25 +2,27 @@
 
 import numpy as np
 
-from fastclust.kmedoids.assignment import Assignment, column_to
+from fastclust.kmedoids.assignment import column_to
+from fastclust.kmedoids.matrix import Matrix
+from fastclust.kmedoids.search import Search
 from fastclust.kmedoids.sums import Levels
-from fastclust.kmedoids.table import Market, Table
+from fastclust.kmedoids.table import Table, price_at
 from fastclust.runtime.arrays import Array
 
 
-def build(market: Market, k: int) -> Array:
+def build(matrix: Matrix, k: int) -> Array:
     """Add the medoid that lowers the cost most, k times."""
-    points, n = market.points, market.points.n
-    table, slots = Table(market, market.present, 1), np.zeros(n, np.uint32)
-    nearest = column_to(points, points, market.present[0])  # Any row bounds the first cost.
+    points, n = matrix.points, matrix.points.n
+    table, slots = Table(matrix, matrix.present, 1), np.zeros(n, np.uint32)
+    nearest = column_to(points, points, matrix.present[0])  # Any row bounds the first cost.
     levels, medoids = Levels(slots, np.zeros(n), np.full(n, np.inf)), list[int]()
     is_open = np.ones(len(table.rows), bool)
     while len(medoids) < k:
-        cost = float((market.weights * nearest).sum())
+        cost = float((matrix.weights * nearest).sum())
         if medoids and cost == 0:
             return np.array([*medoids, *table.rows[is_open]][:k])
         table.follow(levels, cost)
-        move = table.best(is_open, slice(0, 1), must_gain=False)
+        move = table.best(is_open, slice(0, 1), price_at(matrix, levels), must_gain=False)
         assert move
         column = column_to(points, points, move.row)
         nearest = np.minimum(column, nearest) if medoids else column
@@ -30,13 +32,8 @@ def build(market: Market, k: int) -> Array:
     return np.array(medoids)
 
 
-def swap_once(assignment: Assignment, table: Table) -> bool:
-    """Make the table's best swap, if it lowers the cost."""
-    nearest, medoids, cost = assignment.nearest, assignment.medoids, assignment.rough_cost()
-    if cost == 0:
-        return False
-    table.follow(Levels(nearest.slots, nearest.first, nearest.second), cost)
-    move = table.best(table.without(medoids), slice(0, len(medoids)), must_gain=True)
-    if move:
-        assignment.swap(move.slot, move.row)
-    return move is not None
+def best_swap(search: Search, table: Table) -> bool:
+    """Make the best swap that the table of all rows offers. Say if there was one."""
+    has_swapped = search.swap_best(table)
+    search.commit()
+    return has_swapped

@@ -94,7 +94,7 @@ def _iterate(
 ) -> _Run:
     start, costs, step = (
         assignment.medoids.copy(),
-        [assignment.cost()[0]],
+        [assignment.cost[0]],
         method.step(assignment, rng),
     )
     n_iter, reason = 0, None
@@ -103,7 +103,7 @@ def _iterate(
             swaps, n_iter = len(assignment.swaps), n_iter + 1
             reason = None if step() else method.settles_by
             if len(assignment.swaps) > swaps:
-                costs.append(assignment.cost()[0])
+                costs.append(assignment.cost[0])
             advance(cost=costs[-1])
             state = Iteration(run, n_iter, costs[-1], assignment.medoids.copy())
             if settings.callback and says_stop(settings.callback, state):
@@ -135,7 +135,7 @@ def fit_medoids(X: Any, sample_weight: ArrayLike | None, settings: Settings) -> 
             method, Assignment(method.items, weights, method.items, init), settings, number, rng
         )
         run_inertias.append(run.history.cost[-1])
-        if best is None or run.assignment.cost() < best.assignment.cost():
+        if best is None or run.assignment.cost < best.assignment.cost:
             best = run
         if run.stop_reason == "callback":
             break
@@ -144,13 +144,13 @@ def fit_medoids(X: Any, sample_weight: ArrayLike | None, settings: Settings) -> 
     if refine and run.stop_reason != "callback":
         with progress_bar("refining", None, shown=bool(settings.verbose)) as advance:
             final, refinements = method.refine(final, generator(seed, len(starts)), advance)
-    labels = final.labels()
+    labels = final.nearest.slots
     return Result(
         medoids=final.medoids,
         centers=items.originals(X, final.medoids),
         labels=labels.view(np.int32),
         counts=np.bincount(labels[weights > 0], minlength=k),
-        inertia=final.cost()[0],
+        inertia=final.cost[0],
         n_iter=best.n_iter,
         stop_reason=best.stop_reason,
         history=best.history,

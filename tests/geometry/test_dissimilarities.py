@@ -55,6 +55,14 @@ def test_products_lose_no_digits_on_hard_input(problem, metric):
     np.testing.assert_array_equal(found, found.T)
 
 
+@given(problems(dtypes=[np.float32]), st.sampled_from(["euclidean", "cosine"]))
+def test_float32_products_keep_five_digits_on_hard_input(problem, metric):
+    X = problem.X[:70]
+    found, expected = (pairwise_distances(rows, None, metric) for rows in (X, X.astype(float)))
+    np.testing.assert_allclose(found, expected.astype(np.float32), rtol=1e-5, atol=1e-44)
+    np.testing.assert_array_equal(found, found.T)
+
+
 @pytest.mark.parametrize("dtype", [np.float32, np.float16, np.uint8, np.int64])
 def test_any_dtype_is_read_exactly(dtype):
     X = np.random.default_rng(0).choice([0, 1, 254, 255], (35, 9))
@@ -154,7 +162,7 @@ def test_a_function_gets_other_items_as_they_are():
         (([[1e200], [0]],), {}, "overflow"),
         (([[1]], None, "euclid"), {}, "must be one of"),
         (([[1]],), {"p": 3}, "takes no parameters"),
-        (([[1]], None, "minkowski"), {"p": 0}, "above 0"),
+        (([[1]], None, "minkowski"), {"p": 0}, "at least 0.1"),
         (([[1e9]], None, "minkowski"), {"p": 50}, "do not fit float64"),
         (([[1, 2], [3, 3]], None, "correlation"), {}, "Row 1 of X is constant"),
         (([[60.2, 24.9]], None, "haversine"), {}, "np.radians"),

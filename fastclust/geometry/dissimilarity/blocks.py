@@ -1,5 +1,6 @@
 """A formula for every pair: a band of rows meets the other items, a panel of them at a time."""
 
+from collections.abc import Hashable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -7,14 +8,14 @@ import numpy as np
 from fastclust.geometry.dissimilarity.formulas import (
     Arc,
     Formula,
+    NarrowProducts,
     Powers,
     Products,
     Squares,
     finish,
     fold,
 )
-from fastclust.geometry.distance import PAIRS, squared_distances
-from fastclust.geometry.frame import median_of_sample
+from fastclust.geometry.frame import ROUNDOFF, median_of_rows
 from fastclust.runtime.arrays import Array, Doubles, aligned_zeros, round_up
 from fastclust.runtime.cpu import LANES
 from fastclust.runtime.jit import generic, inline, kernel, variant
@@ -29,9 +30,11 @@ from fastclust.runtime.simd import (
     load_rows,
     minimum,
     muladd,
+    pop_bit,
     store,
     sum_lanes,
     take,
+    to_float64,
     transpose,
     with_lane,
 )
@@ -41,19 +44,26 @@ from fastclust.sources.rows import COLUMNS, Rows, read_padded
 _PANEL = 8  # items side by side
 _DEPTH = 4 if LANES == 16 else 8  # rows at once, to fill half of the registers
 _BAND = 32  # rows that share each trip through the panels
-_ACCURACY = 1e-12
-_NEAR_UNDERFLOW = 2.0**-960
+_NARROW_DEPTH, _NARROW_RUN = 8, 32  # rows at once, and columns summed in float32
+FINE, COARSE = 1e-12, 1e-5  # relative errors of quick values
+_FIT_FOR_NARROW = (1e-10, 1e12)
 
 
 class Panels(NamedTuple):
-    exact: Doubles  # (m, width)
+    """The other items, packed."""
+
+    rows: Rows  # as they were
     origin: Doubles  # (width,); 0 except for products
-    lanes: Doubles  # (m / _PANEL, width, _PANEL), relative to the origin
+    lanes: Array  # (m / _PANEL, width, _PANEL), relative to the origin
     norms: Doubles  # squared, padded to whole panels
+
+    @property
+    def dtype(self) -> Hashable:
+        return self.rows.dtype, self.lanes.dtype
 
 
 class _Bench(NamedTuple):
-    band: Doubles  # (_BAND, width), relative to the origin
+    band: Array  # (_BAND, width), relative to the origin
     norms: Doubles
     totals: Doubles  # (_BAND, _PANEL)
     tallies: Doubles
@@ -64,7 +74,7 @@ def doubt(terms: Any, takes_root: bool) -> Any:
 
     It is off by at most (terms + 6) * 2**-52 of that sum, and its root by half as much.
     """
-    return (terms + 6) * (2.0**-53 / _ACCURACY) * (1 if takes_root else 2)
+    return (terms + 6) * (2.0**-53 / FINE) * (1 if takes_root else 2)
 
 
 _doubt = inline(doubt)
@@ -75,16 +85,16 @@ def quick_squares(formula: Squares, m: int, d: int) -> Formula:
     return Products(*formula) if d > 4 and m * d > 32 else formula
 
 
-def panels_of(positions: Doubles, formula: Formula) -> Panels:
-    """For the padded `positions`."""
-    m, width = positions.shape
-    centered, origin = np.zeros((round_up(m, _PANEL), width)), np.zeros(width)
-    if isinstance(formula, Products):
-        origin = median_of_sample(positions)
-    np.subtract(positions, origin, out=centered[:m])
-    lanes = aligned_zeros((len(centered) // _PANEL, width, _PANEL), np.float64)
-    lanes[:] = centered.reshape(-1, _PANEL, width).transpose(0, 2, 1)
-    return Panels(positions, origin, lanes, np.einsum("ij,ij->i", centered, centered))
+def coarse_squares(formula: Squares, points: Points, others: Points) -> Formula:
+    magnitude = max(points.extent.magnitude, others.extent.magnitude)
+    if points.d > _NARROW_RUN and _FIT_FOR_NARROW[0] < magnitude < _FIT_FOR_NARROW[1]:
+        return NarrowProducts(*formula)
+    return quick_squares(formula, others.n, points.d)
+
+
+def _new_bench(like: Array) -> _Bench:
+    band = aligned_zeros((_BAND, like.shape[1]), like.dtype)
+    return _Bench(band, np.zeros(_BAND), np.zeros((_BAND, _PANEL)), np.zeros((_BAND, _PANEL)))
 
 
 @inline
@@ -98,6 +108,32 @@ def _load_band(rows: Rows, origin: Doubles, bench: _Bench, start: int, count: in
         bench.norms[r] = sum_lanes(norm)
 
 
+@kernel
+def _pack(panels: Panels, bench: _Bench, start: int, stop: int) -> None:
+    for first in range(start, stop, _PANEL):
+        _load_band(panels.rows, panels.origin, bench, first, minimum(stop - first, _PANEL))
+        store(panels.norms, first, load(bench.norms, 0, _PANEL))
+        for column in range(0, bench.band.shape[1], COLUMNS):
+            block = transpose(take(bench.band, iota(_PANEL), column, COLUMNS))
+            store(panels.lanes, (first // _PANEL, column, 0), block)
+
+
+def panels_of(points: Points, formula: Formula) -> Panels:
+    size, origin = round_up(points.n, _PANEL), np.zeros(points.width)
+    if isinstance(formula, Products | NarrowProducts):
+        origin[: points.d] = median_of_rows(points)
+    dtype = np.float32 if isinstance(formula, NarrowProducts) else np.float64
+    lanes = aligned_zeros((size // _PANEL, points.width, _PANEL), dtype)
+    panels = Panels(points.rows, origin, lanes, np.empty(size))
+    spread(
+        lambda start, stop, _: _pack(panels, _new_bench(lanes), start, stop),
+        points.n,
+        2 * lanes.size,
+        step=_PANEL,
+    )
+    return panels
+
+
 @generic
 def _restore(
     formula: Formula, total: Vector, rows: Rows, i: int, norm: float, panels: Panels, first: int
@@ -106,24 +142,71 @@ def _restore(
     return total
 
 
+@inline
+def _redo(squares: Vector, limit: Vector, rows: Rows, i: int, others: Rows, first: int) -> Vector:
+    """Replace the squares that are not above `limit` with sums of squared differences."""
+    doubtful = bits((squares <= limit) & (iota(_PANEL) < others.values.shape[0] - first))
+    while doubtful:
+        (lane, doubtful), total = pop_bit(doubtful), full(0.0, COLUMNS, 1)
+        for column in range(0, rows.values.shape[1], COLUMNS):
+            offset = read_padded(rows, i, column) - read_padded(others, first + lane, column)
+            total += offset * offset
+        squares = with_lane(squares, lane, sum_lanes(total))
+    return squares
+
+
 @variant(_restore, Products)
-def _squares_from_products(
+def _from_products(
     formula: Products, total: Vector, rows: Rows, i: int, norm: float, panels: Panels, first: int
 ) -> Vector:
-    m, size = panels.exact.shape[0], load(panels.norms, first, _PANEL) + norm
-    squares = muladd(total, -2.0, size)
-    limit = muladd(size, _doubt(rows.values.shape[1], formula.takes_root), _NEAR_UNDERFLOW)
-    doubtful = bits((squares <= limit) & (iota(_PANEL) < m - first))
-    if not doubtful:
-        return squares
-    for lane in range(0, _PANEL, PAIRS):
-        if doubtful >> lane & (2**PAIRS - 1):
-            labels = minimum(iota(PAIRS) + first + lane, m - 1)
-            defined = squared_distances(rows, full(np.uint32(i), PAIRS, 1), panels.exact, labels)
-            for pair in range(PAIRS):
-                if doubtful >> lane + pair & 1:
-                    squares = with_lane(squares, lane + pair, lane_of(defined, pair))
-    return squares
+    size = load(panels.norms, first, _PANEL) + norm
+    limit = muladd(size, _doubt(rows.values.shape[1], formula.takes_root), 2.0**-960)
+    return _redo(muladd(total, -2.0, size), limit, rows, i, panels.rows, first)
+
+
+@variant(_restore, NarrowProducts)
+def _from_narrow_products(
+    formula: NarrowProducts,
+    total: Vector,
+    rows: Rows,
+    i: int,
+    norm: float,
+    panels: Panels,
+    first: int,
+) -> Vector:
+    """Each term is rounded twice by narrowing, and once for each column of its run."""
+    size = load(panels.norms, first, _PANEL) + norm
+    share = (_NARROW_RUN + 4) * ROUNDOFF / COARSE * (0.5 if formula.takes_root else 1.0)
+    return _redo(
+        muladd(total, -2.0, size), muladd(size, share, 2.0**-80), rows, i, panels.rows, first
+    )
+
+
+@generic
+def _meet(formula: Formula, bench: _Bench, count: int, lanes: Array, d: int) -> None:
+    """Fill the totals and tallies between the band and one panel's `lanes`."""
+    for r in range(0, count, _DEPTH):
+        running = full(0.0, _PANEL, _DEPTH), full(0.0, _PANEL, _DEPTH)
+        for column in range(d):
+            x = take(bench.band, iota(_DEPTH) + r, column, 1)
+            running = fold(formula, running, x, load(lanes, (column, 0), _PANEL), column)
+        store(bench.totals, (r, 0), running[0])
+        store(bench.tallies, (r, 0), running[1])
+
+
+@variant(_meet, NarrowProducts)
+def _meet_narrowly(
+    formula: NarrowProducts, bench: _Bench, count: int, lanes: Array, d: int
+) -> None:
+    for r in range(0, count, _NARROW_DEPTH):
+        store(bench.totals, (r, 0), full(0.0, _PANEL, _NARROW_DEPTH))
+        for run in range(0, d, _NARROW_RUN):
+            total = full(np.float32(0), _PANEL, _NARROW_DEPTH)
+            for column in range(run, minimum(run + _NARROW_RUN, d)):
+                x = take(bench.band, iota(_NARROW_DEPTH) + r, column, 1)
+                total = muladd(x, load(lanes, (column, 0), _PANEL), total)
+            before = load_rows(bench.totals, r, _PANEL, _NARROW_DEPTH)
+            store(bench.totals, (r, 0), before + to_float64(total))
 
 
 @inline
@@ -158,19 +241,10 @@ def _fill(
         count = minimum(stop - top, _BAND)
         _load_band(rows, panels.origin, bench, top, count)
         for first in range(0, top + count if mirrors else out.shape[1], _PANEL):
-            for r in range(0, count, _DEPTH):
-                running = full(0.0, _PANEL, _DEPTH), full(0.0, _PANEL, _DEPTH)
-                for column in range(rows.values.shape[1]):
-                    x = take(bench.band, iota(_DEPTH) + r, column, 1)
-                    z = load(panels.lanes, (first // _PANEL, column, 0), _PANEL)
-                    running = fold(formula, running, x, z, column)
-                store(bench.totals, (r, 0), running[0])
-                store(bench.tallies, (r, 0), running[1])
+            _meet(formula, bench, count, panels.lanes[first // _PANEL], rows.values.shape[1])
             for r in range(count):
-                # The diagonal is symmetric only if both sides use the same norms.
-                norm = panels.norms[top + r] if mirrors else bench.norms[r]
                 total = load(bench.totals, (r, 0), _PANEL)
-                total = _restore(formula, total, rows, top + r, norm, panels, first)
+                total = _restore(formula, total, rows, top + r, bench.norms[r], panels, first)
                 values = finish(formula, total, load(bench.tallies, (r, 0), _PANEL))
                 store(bench.totals, (r, 0), values)
                 _write(out, top + r, first, values)
@@ -180,12 +254,12 @@ def _fill(
 
 @kernel
 def _fill_column(
-    formula: Formula, panels: Panels, item: Doubles, out: Doubles, start: int, stop: int
+    formula: Formula, lanes: Doubles, item: Doubles, out: Doubles, start: int, stop: int
 ) -> None:
     for panel in range(start, stop):
         running = full(0.0, _PANEL, 1), full(0.0, _PANEL, 1)
         for column in range(item.shape[0]):
-            x = load(panels.lanes, (panel, column, 0), _PANEL)
+            x = load(lanes, (panel, column, 0), _PANEL)
             running = fold(formula, running, x, load(item, column, 1), column)
         store(out, panel * _PANEL, finish(formula, running[0], running[1]))
 
@@ -193,27 +267,20 @@ def _fill_column(
 def _pair_cost(formula: Formula, d: int) -> float:
     if isinstance(formula, Arc | Powers):
         return 20 + 10 * d
-    return 2 + d / (12 if isinstance(formula, Products) else 5)
+    return 2 + d / (15 if isinstance(formula, Products | NarrowProducts) else 5)
 
 
 def fill_pairs(
     formula: Formula, points: Points, panels: Panels, out: Array, *, mirrors: bool = False
 ) -> None:
     """Fill `out` (n, m). With `mirrors` the panels hold the rows, and each pair is done once."""
-    width = points.width
-    benches = PerWorker(
-        lambda: _Bench(
-            aligned_zeros((_BAND, width), np.float64),
-            np.zeros(_BAND),
-            *np.zeros((2, _BAND, _PANEL)),
-        )
-    )
+    benches = PerWorker(lambda: _new_bench(panels.lanes))
     spread(
         lambda start, stop, worker: _fill(
             formula, points.rows, panels, mirrors, benches[worker], out, start, stop
         ),
         points.n,
-        points.n * width + out.size * _pair_cost(formula, points.d),
+        points.n * points.width + out.size * _pair_cost(formula, points.d),
         step=_BAND,
     )
 
@@ -222,8 +289,8 @@ def column_of(formula: Formula, panels: Panels, item: Doubles) -> Doubles:
     """From each of the panels' items to one more, by a formula that is not quick."""
     out = np.empty(len(panels.norms))
     spread(
-        lambda start, stop, _: _fill_column(formula, panels, item, out, start, stop),
+        lambda start, stop, _: _fill_column(formula, panels.lanes, item, out, start, stop),
         len(panels.lanes),
         len(out) * _pair_cost(formula, len(item)) * 2,
     )
-    return out[: len(panels.exact)]
+    return out[: len(panels.rows.values)]

@@ -49,7 +49,7 @@ class Levenshtein(_Held):
                     f"metric='levenshtein' needs strings, but row {row} of {name} is {word!r:.40}."
                 )
 
-    def _fill(self, others: Self, out: Array, quick: bool) -> None:
+    def _fill(self, others: Self, out: Array, tolerance: float) -> None:
         from rapidfuzz.distance.Levenshtein import distance
         from rapidfuzz.process import cdist
 
@@ -116,7 +116,7 @@ class Called(_Held):
         loop = partial(_compiled_loop(), function, bound.args[2:], rows, columns, mirrors, out)
         spread(lambda start, stop, _: loop(start, stop), self.n, out.size * (20 + rows.shape[1]))
 
-    def _fill(self, others: Self, out: Array, quick: bool) -> None:
+    def _fill(self, others: Self, out: Array, tolerance: float) -> None:
         self._call(others, out, mirrors=False)
 
     def among(self) -> Array:

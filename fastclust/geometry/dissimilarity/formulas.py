@@ -28,6 +28,13 @@ class Products(NamedTuple):
     on_sphere: bool
 
 
+class NarrowProducts(NamedTuple):
+    """`Products` in float32, for results that are rounded to it."""
+
+    takes_root: bool
+    on_sphere: bool
+
+
 class Gaps(NamedTuple):
     takes_largest: bool  # else their sum
 
@@ -67,7 +74,16 @@ class Arc(NamedTuple):
 
 
 Formula = (
-    Squares | Products | Gaps | Powers | Mismatches | Overlap | SharedSquares | SharedGaps | Arc
+    Squares
+    | Products
+    | NarrowProducts
+    | Gaps
+    | Powers
+    | Mismatches
+    | Overlap
+    | SharedSquares
+    | SharedGaps
+    | Arc
 )
 
 

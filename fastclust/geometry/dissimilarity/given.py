@@ -50,7 +50,7 @@ class Given(Items):
     def _select(self, ids: Array) -> None:
         """`self.ids` is all that is needed."""
 
-    def _fill(self, others: Self, out: Array, quick: bool) -> None:
+    def _fill(self, others: Self, out: Array, tolerance: float) -> None:
         rows, columns = (each.row_numbers(np.arange(each.n)) for each in (self, others))
         out[:] = self.matrix[rows[:, None], columns]
 

@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import DTypeLike
 
+from fastclust.geometry.dissimilarity.blocks import COARSE, FINE
 from fastclust.runtime.arrays import Array, Doubles
 from fastclust.sources.checks import new_distances
 
@@ -39,7 +40,7 @@ class Items(ABC):
         """Keep only these items, without writing to any array."""
 
     @abstractmethod
-    def _fill(self, others: Self, out: Array, quick: bool) -> None: ...
+    def _fill(self, others: Self, out: Array, tolerance: float) -> None: ...
 
     def _column(self, item: Self) -> Doubles:
         return self.to(item)[:, 0]
@@ -69,12 +70,18 @@ class Items(ABC):
     def to(self, others: Self, dtype: DTypeLike = np.float64, *, quick: bool = False) -> Array:
         """The (n, m) dissimilarities, by the definition or, if `quick`, within 1e-12 of it."""
         out = self._new_matrix(others, dtype)
-        self._fill(others, out, quick)
+        self._fill(others, out, FINE if quick else 0)
+        return out
+
+    def for_caller(self, others: Self, dtype: DTypeLike) -> Array:
+        """The quickest dissimilarities that suit results of this dtype."""
+        out = self._new_matrix(others, dtype)
+        self._fill(others, out, COARSE if out.itemsize == 4 else FINE)
         return out
 
     def among(self) -> Array:
         """The quick (n, n) dissimilarities, which are exactly symmetric."""
-        return self.to(self, self.dtype, quick=True)
+        return self.for_caller(self, self.dtype)
 
     def valid_to(self, others: Self, *, quick: bool = False) -> Doubles:
         """`to`, for a method that cannot use NaN or a negative value."""

@@ -75,7 +75,7 @@ def pairwise_distances(
     -------
     ndarray of shape (n, m)
         Within 1e-12 of the definition, and exactly 0 between equal rows. Without `Y` it is
-        exactly symmetric. It is rounded to float32 if the input is float32 or float16, except
+        exactly symmetric. From float32 or float16 input it is float32 and within 1e-5, except
         for "sqeuclidean", "haversine", "gower" and functions.
 
     Examples
@@ -92,4 +92,4 @@ def pairwise_distances(
     if Y is None or (Y is X and not callable(metric)):
         return items.among()
     others = read(Y, "Y")
-    return items.to(others, np.promote_types(items.dtype, others.dtype), quick=True)
+    return items.for_caller(others, np.promote_types(items.dtype, others.dtype))

@@ -8,7 +8,9 @@ from numpy.typing import ArrayLike
 
 from fastclust.geometry.dissimilarity import formulas
 from fastclust.geometry.dissimilarity.blocks import (
+    COARSE,
     Panels,
+    coarse_squares,
     column_of,
     fill_pairs,
     panels_of,
@@ -21,6 +23,7 @@ from fastclust.runtime.arrays import Array, Doubles
 from fastclust.sources.checks import as_amount, as_matrix
 from fastclust.sources.points import SMALLEST_MAGNITUDE, Points
 
+_LEAST_POWER = 0.1  # The root of a smaller one soon overflows.
 _FLOAT32_ROUNDING = 1 + 2.0**-22
 
 
@@ -35,14 +38,16 @@ class Vectors(Items):
 
     def _panels_for(self, formula: Formula) -> Panels:
         if type(formula) not in self._panels:
-            self._panels[type(formula)] = panels_of(self.points.as_centers(slice(None)), formula)
+            self._panels[type(formula)] = panels_of(self.points, formula)
         return self._panels[type(formula)]
 
-    def _fill(self, others: Self, out: Array, quick: bool) -> None:
+    def _fill(self, others: Self, out: Array, tolerance: float) -> None:
         formula = self.formula
-        if quick and isinstance(formula, Squares):
+        if tolerance >= COARSE and isinstance(formula, Squares):
+            formula = coarse_squares(formula, self.points, others.points)
+        elif tolerance and isinstance(formula, Squares):
             formula = quick_squares(formula, others.n, self.points.d)
-        elif quick and isinstance(formula, Powers):
+        elif tolerance and isinstance(formula, Powers):
             formula = formula._replace(is_quick=True)
         fill_pairs(formula, self.points, others._panels_for(formula), out, mirrors=others is self)
 
@@ -93,8 +98,8 @@ def minkowski(X: ArrayLike, name: str, p: float = 2, w: ArrayLike | None = None)
         return {1: manhattan, 2: euclidean, math.inf: chebyshev}[p](X, name)
     points = _summable(X, name)
     weights = np.ones(points.d) if w is None else np.array(w, np.float64)
-    if not 0 < p < math.inf:
-        raise ValueError(f"p must be above 0, and finite if w is given, not {p}.")
+    if not _LEAST_POWER <= p < math.inf:
+        raise ValueError(f"p must be at least {_LEAST_POWER}, and finite if w is given, not {p}.")
     if weights.shape != (points.d,) or not ((weights >= 0) & (weights < 1e30)).all():
         raise ValueError(f"w needs a weight from 0 to 1e30 for each of {points.d} columns.")
     if abs(p * math.log2(2 * points.extent.magnitude or 1)) > 850:
@@ -158,8 +163,8 @@ class _Directions(Vectors):
         if is_zero.any() or other_is_zero.any():
             out[is_zero], out[:, other_is_zero] = ~other_is_zero, ~is_zero[:, None]
 
-    def _fill(self, others: Self, out: Array, quick: bool) -> None:
-        super()._fill(others, out, quick)
+    def _fill(self, others: Self, out: Array, tolerance: float) -> None:
+        super()._fill(others, out, tolerance)
         self._mend(others, out)
 
     def _column(self, item: Self) -> Doubles:
