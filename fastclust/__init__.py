@@ -6,25 +6,29 @@ from typing import TYPE_CHECKING, Any
 import fastclust.runtime.threads  # noqa: F401 (so that threadpoolctl knows the pool from the start)
 
 if TYPE_CHECKING:
-    from fastclust import kmeans, kmedoids, reference
+    from fastclust import kmeans, kmedoids, mixture, reference
     from fastclust.estimators.kmeans import KMeans
     from fastclust.estimators.kmedoids import KMedoids
     from fastclust.estimators.minibatch import MiniBatchKMeans
+    from fastclust.estimators.mixture import GaussianMixture
     from fastclust.geometry.dissimilarity.names import pairwise_distances
 
 __version__ = "0.1.0"
 __all__ = [
+    "GaussianMixture",
     "KMeans",
     "KMedoids",
     "MiniBatchKMeans",
     "kmeans",
     "kmedoids",
+    "mixture",
     "pairwise_distances",
     "reference",
 ]
 
 # Everything loads on first use; the estimators bring scikit-learn with them.
 _HOMES = {
+    "GaussianMixture": "estimators.mixture",
     "KMeans": "estimators.kmeans",
     "KMedoids": "estimators.kmedoids",
     "MiniBatchKMeans": "estimators.minibatch",

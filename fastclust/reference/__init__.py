@@ -7,6 +7,7 @@ from fastclust.reference.dissimilarity import dissimilarities
 from fastclust.reference.geometry import squared_distance
 from fastclust.reference.lloyd import Result, assign, kmeans, update
 from fastclust.reference.medoids import alternate, pam
+from fastclust.reference.mixture import em
 from fastclust.reference.seeding import plusplus
 from fastclust.reference.stream import minibatch
 
@@ -15,6 +16,7 @@ __all__ = [
     "alternate",
     "assign",
     "dissimilarities",
+    "em",
     "kmeans",
     "minibatch",
     "pam",

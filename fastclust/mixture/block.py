@@ -1,0 +1,60 @@
+"""The rows that one worker has in hand, from the E step to the M step."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fastclust.runtime.arrays import Doubles, Indices, aligned_zeros
+from fastclust.runtime.cpu import LANES
+from fastclust.runtime.jit import inline
+from fastclust.runtime.simd import iota, minimum, store, take, transpose
+from fastclust.sources.rows import COLUMNS, Rows, read_padded
+
+HEIGHT = 128  # rows
+STRIP = LANES // 2  # rows side by side, so that four sums fill half of the registers
+QUAD = 4
+_STRIDE = HEIGHT + 8  # A power of two would put a column's neighbours in the same cache set.
+
+
+class Block(NamedTuple):
+    rows: Doubles  # (HEIGHT, width); spare ones repeat the last
+    columns: Doubles  # (width, _STRIDE), the same transposed
+    strip: Doubles  # (width, STRIP), about one mean
+    shares: Doubles  # (k, _STRIDE): log densities, then responsibilities over `scales`
+    scales: Doubles  # (HEIGHT,)
+    scores: Doubles  # (HEIGHT,), each row's log-likelihood
+    labels: Doubles  # (HEIGHT,)
+    weights: Doubles  # (HEIGHT,), 0 for spare rows
+    members: Indices  # the rows that matter to one component
+    masses: Doubles  # (HEIGHT,), weight times responsibility for that component
+    offsets: Doubles  # (2, HEIGHT, width): members about its origin, and the same times mass
+
+
+def new_block(k: int, width: int) -> Block:
+    shapes = (HEIGHT, width), (width, _STRIDE), (width, STRIP), (k, _STRIDE)
+    rows, columns, strip, shares = (aligned_zeros(shape, np.float64) for shape in shapes)
+    scales, scores, labels, weights, masses = aligned_zeros((5, HEIGHT), np.float64)
+    members, offsets = (
+        np.zeros(HEIGHT + 8, np.uint32),
+        aligned_zeros((2, HEIGHT, width), np.float64),
+    )
+    return Block(
+        rows, columns, strip, shares, scales, scores, labels, weights, members, masses, offsets
+    )
+
+
+@inline
+def load_block(rows: Rows, weights: Doubles, top: int, count: int, block: Block) -> None:
+    d = rows.values.shape[1]
+    for r in range(HEIGHT):
+        i = top + minimum(r, count - 1)
+        block.weights[r] = 0 if r >= count else weights[i] if weights.shape[0] else 1
+        for column in range(0, d, COLUMNS):
+            store(block.rows, (r, column), read_padded(rows, i, column))
+    for column in range(0, d, QUAD):
+        for r in range(0, HEIGHT, QUAD):
+            store(
+                block.columns,
+                (column, r),
+                transpose(take(block.rows, iota(QUAD) + r, column, QUAD)),
+            )

@@ -1,0 +1,168 @@
+"""The E step for one block of rows. Each row is taken about each mean, so offsets lose nothing."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from fastclust.geometry.frame import median_of_sample
+from fastclust.mixture.block import HEIGHT, QUAD, STRIP, Block
+from fastclust.mixture.parameters import Mixture, has_matrices
+from fastclust.runtime.arrays import Doubles
+from fastclust.runtime.cpu import LANES
+from fastclust.runtime.jit import inline
+from fastclust.runtime.simd import (
+    Vector,
+    add_rows,
+    add_squared_difference,
+    bits,
+    full,
+    load,
+    maximum,
+    minimum,
+    muladd,
+    store,
+    take,
+    where,
+)
+from fastclust.runtime.simd.elementary import exp, log
+from fastclust.sources.rows import padded
+
+_TRIANGULAR, _DIAGONAL, _ROUND, _WHITENED = range(4)
+_WIDE = 32 if LANES == 16 else 64  # rows side by side, for a single sum
+_EXP_LANES = 16 if LANES == 16 else 32
+_FARTHEST = 1e300  # squared; a row that no component reaches must still get a label
+_FARTHEST_WHITENED = 1e4  # standard deviations; beyond it, one origin for all means loses digits
+_NO_FACTORS = np.empty((0, 0, 0))
+
+
+class Model(NamedTuple):
+    """A mixture as kernels read it, with padded columns."""
+
+    form: int
+    constants: Doubles  # (k,), the weighted log density at each mean
+    means: Doubles  # (k + 1, width); when whitened, the last row is the origin of that
+    scales: Doubles  # (k, width), 1 / standard deviation; when round, only the first column
+    factors: Doubles  # (k or 1, width, width), transposed: a row for each whitened column
+
+
+def model_of(mixture: Mixture) -> Model:
+    (k, d), kind, factors = mixture.means.shape, mixture.kind, mixture.factors
+    origin = median_of_sample(mixture.means) if kind == "tied" else mixture.means[0]
+    means = padded(np.concatenate([mixture.means, origin[None]]))
+    scales, triangles, width = np.ones(means.shape), _NO_FACTORS, means.shape[1]
+    if has_matrices(kind):
+        form, diagonals = _TRIANGULAR, factors.diagonal(0, -2, -1)
+        triangles = np.zeros((k if kind == "full" else 1, width, width))
+        triangles[:, :d, :d] = factors.swapaxes(-1, -2)
+    else:
+        form = _DIAGONAL if kind == "diag" else _ROUND
+        diagonals = scales[:k, :d]
+        diagonals[:] = factors.reshape(k, -1)
+    if kind == "tied":
+        whitened = np.einsum("jc,co->jo", mixture.means - origin, factors)
+        if np.abs(whitened).max() < _FARTHEST_WHITENED:
+            form, means[:k, :d] = _WHITENED, whitened
+    log_weights = np.log(mixture.weights, np.full(k, -np.inf), where=mixture.weights > 0)
+    constants = log_weights + np.log(diagonals).sum(axis=-1) - d / 2 * math.log(2 * math.pi)
+    return Model(form, constants, means, scales, triangles)
+
+
+def density_cost(model: Model, d: int) -> float:
+    """Rough nanoseconds for one row."""
+    k, triangle = len(model.constants), d * (d + 4) / 20
+    return 15 + d + k * (5 + d / 6) + triangle * {_TRIANGULAR: k, _WHITENED: 1}.get(model.form, 0)
+
+
+@inline
+def _center_strip(block: Block, r: int, means: Doubles, j: int, d: int) -> None:
+    for column in range(d):
+        store(block.strip, (column, 0), load(block.columns, (column, r), STRIP) - means[j, column])
+
+
+@inline
+def _whiten(strip: Doubles, factor: Doubles, first: int, d: int) -> Vector:
+    """Four whitened columns of the strip, from `first` on."""
+    total, column, end = full(0.0, STRIP, QUAD), 0, minimum(first + QUAD, d)
+    while True:
+        entries = take(factor, (first, first + 1, first + 2, first + 3), column, 1)
+        total, column = muladd(load(strip, (column, 0), STRIP), entries, total), column + 1
+        if column == end:
+            return total
+
+
+@inline
+def _log_density(squares: Vector, constant: float) -> Vector:
+    return muladd(minimum(squares, _FARTHEST), -0.5, constant)
+
+
+@inline
+def _by_triangles(model: Model, block: Block, d: int) -> None:
+    for j in range(model.constants.shape[0]):
+        factor = model.factors[minimum(j, model.factors.shape[0] - 1)]
+        for r in range(0, HEIGHT, STRIP):
+            _center_strip(block, r, model.means, j, d)
+            squares = full(0.0, STRIP, 1)
+            for first in range(0, d, QUAD):
+                whitened = _whiten(block.strip, factor, first, d)
+                squares = add_rows(squares, whitened * whitened)
+            store(block.shares, (j, r), _log_density(squares, model.constants[j]))
+
+
+@inline
+def _by_columns(model: Model, block: Block, d: int) -> None:
+    for r in range(0, HEIGHT, _WIDE):
+        for j in range(model.constants.shape[0]):
+            squares = full(0.0, _WIDE, 1)
+            if model.form == _DIAGONAL:
+                for column in range(d):
+                    offset = load(block.columns, (column, r), _WIDE) - model.means[j, column]
+                    scaled = offset * model.scales[j, column]
+                    squares = muladd(scaled, scaled, squares)
+            else:
+                for column in range(d):
+                    x = load(block.columns, (column, r), _WIDE)
+                    squares = add_squared_difference(squares, x, model.means[j, column])
+                squares = squares * model.scales[j, 0] * model.scales[j, 0]
+            store(block.shares, (j, r), _log_density(squares, model.constants[j]))
+
+
+@inline
+def fill_log_densities(model: Model, block: Block, d: int) -> None:
+    if model.form == _TRIANGULAR:
+        _by_triangles(model, block, d)
+        return
+    if model.form == _WHITENED:  # One covariance whitens the rows once, for all components.
+        for r in range(0, HEIGHT, STRIP):
+            _center_strip(block, r, model.means, model.constants.shape[0], d)
+            for first in range(0, d, QUAD):
+                store(block.columns, (first, r), _whiten(block.strip, model.factors[0], first, d))
+    _by_columns(model, block, d)
+
+
+@inline
+def fill_labels(block: Block) -> None:
+    """Also put the highest log density in `scores`. The lowest label wins a tie."""
+    for r in range(0, HEIGHT, _EXP_LANES):
+        highest, labels = load(block.shares, (0, r), _EXP_LANES), full(0.0, _EXP_LANES, 1)
+        for j in range(1, block.shares.shape[0]):
+            density = load(block.shares, (j, r), _EXP_LANES)
+            labels = where(density > highest, np.float64(j), labels)
+            highest = where(density > highest, density, highest)
+        store(block.scores, r, highest)
+        store(block.labels, r, labels)
+
+
+@inline
+def fill_responsibilities(block: Block, cutoff: float) -> None:
+    """After `fill_labels`. A log density more than `-cutoff` below the highest counts as none."""
+    for r in range(0, HEIGHT, _EXP_LANES):
+        highest, total = load(block.scores, r, _EXP_LANES), full(0.0, _EXP_LANES, 1)
+        for j in range(block.shares.shape[0]):
+            gap, share = load(block.shares, (j, r), _EXP_LANES) - highest, full(0.0, _EXP_LANES, 1)
+            if bits(gap > cutoff):
+                share = where(gap > cutoff, exp(maximum(gap, cutoff)), 0.0)
+            store(block.shares, (j, r), share)
+            total += share
+        store(block.scores, r, highest + log(total))
+        store(block.scales, r, 1.0 / total)

@@ -1,0 +1,151 @@
+"""The partition that a run starts from. It does not depend on the columns' units.
+
+No one rescaling suits all data: standardising shrinks just the columns that separate the
+clusters. So k-means runs on a sample under a few, and the likeliest result is kept.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from fastclust.kmeans.partition import Partition
+from fastclust.kmeans.refine.effort import BRIEF
+from fastclust.kmeans.refine.rounds import refined
+from fastclust.kmeans.runs import Plan, run_lloyd
+from fastclust.kmeans.starts import Starts
+from fastclust.kmeans.stopping import stop_rule
+from fastclust.mixture.densities import model_of
+from fastclust.mixture.parameters import Mixture
+from fastclust.mixture.statistics import Observations
+from fastclust.mixture.update import auto_floor, maximize, typical_variances
+from fastclust.runtime.arrays import Array, Doubles, Indices
+from fastclust.sources.points import Points
+
+METHODS = ("kmeans", "k-means++", "random", "random_from_data")
+_QUANTILES = 20
+_ITERATIONS = 100
+_ROWS_PER_CELL = 3  # of the means; a smaller sample cannot judge full covariances
+_UNEXPLAINED = 25  # in log-likelihood, below the sample's worst row
+
+
+class _Trial(NamedTuple):
+    log_likelihood: float
+    labels: Indices
+    mixture: Mixture
+    variances: Doubles  # within clusters
+
+
+def _sample_size(k: int) -> int:
+    return max(4000, 50 * k)
+
+
+def _draw(points: Points, k: int, rng: np.random.Generator) -> tuple[Array, Doubles]:
+    size, [present] = _sample_size(k), points.present().nonzero()
+    weights = np.full(len(present), points.weights_of(present))
+    if len(present) <= 1.5 * size:
+        return present, weights
+    chances = np.minimum(weights * (size / weights.sum()) + size / (10 * len(present)), 1)
+    is_kept = rng.random(len(present)) < chances
+    return present[is_kept], weights[is_kept] / chances[is_kept]
+
+
+def _spreads(rows: Doubles) -> tuple[Doubles, Doubles, Doubles]:
+    """Each column's middle, its broad spread, and a local one that ignores gaps between groups."""
+    ranks = np.arange(_QUANTILES + 1) * (len(rows) - 1) / _QUANTILES
+    ordered = np.sort(rows.T).T
+    quantiles = (ordered[np.floor(ranks).astype(int)] + ordered[np.ceil(ranks).astype(int)]) / 2
+    middle, broad = quantiles[_QUANTILES // 2], quantiles[-2] - quantiles[1]
+    if not broad.all():
+        broad = np.where(broad > 0, broad, 4 * np.abs(rows - middle).mean(axis=0))
+        broad[broad == 0] = 1
+    local = _QUANTILES * np.sort(np.diff(quantiles, axis=0), axis=0)[_QUANTILES // 2]
+    return middle, broad, np.where(local > 0, local, broad)
+
+
+def _cluster(offsets: Doubles, weights: Doubles, k: int, method: str, seed: int) -> Indices:
+    # Rounding to float32 hides what a change of units did to the last bits, and so to ties.
+    points = Points(offsets.clip(-1e30, 1e30).astype(np.float32), weights)
+    starts = Starts(points, k, "random" if method == "random_from_data" else "k-means++", 1, seed)
+    partition = Partition(starts.space, starts.centers(0), "lloyd")
+    if method != "kmeans":
+        partition.assign()
+        return partition.labels
+    plan = Plan(stop_rule(points, _ITERATIONS, None), seed, "lloyd")
+    result = refined(run_lloyd(plan, partition, 0), BRIEF, plan, starts.space, partition)
+    return result.labels.view(np.uint32)
+
+
+def _judge(sample: Observations, kind: str, labels: Indices) -> _Trial:
+    found = sample.summarize(kind, labels)
+    floor = auto_floor(kind, found)
+    mixture, *_ = maximize(kind, found, None, floor, 0.0, lambda: floor)
+    scores = sample.sweeper.answers(model_of(mixture), scores=True).scores
+    total = float((scores * sample.points.weights_of(slice(None))).sum())
+    return _Trial(total / sample.total_weight, labels, mixture, typical_variances(found))
+
+
+def _is_same_partition(labels: Indices, other: Indices, k: int) -> bool:
+    image = np.zeros(k, np.uint32)
+    image[labels] = other
+    return bool((image[labels] == other).all())
+
+
+def _best_trial(
+    rows: Doubles, weights: Doubles, kind: str, k: int, method: str, seed: int
+) -> _Trial:
+    sample, (middle, broad, local) = Observations(Points(rows, weights), k), _spreads(rows)
+    judged_as = (
+        "diag" if kind == "full" and len(rows) < _ROWS_PER_CELL * k * rows.shape[1] else kind
+    )
+    trials: list[_Trial] = []
+
+    def scales() -> Iterator[Doubles]:
+        if kind == "spherical":  # Its columns share one unit by definition.
+            yield np.full(1, np.abs(rows - middle).max() / 2**40 or 1)
+            return
+        yield local
+        if rows.shape[1] > 1 and method == "kmeans":
+            yield broad
+            if len(trials) > 1:
+                yield np.sqrt(max(trials, key=lambda trial: trial.log_likelihood).variances)
+
+    for scale in scales():
+        labels = _cluster((rows - middle) / scale, weights, k, method, seed)
+        if not any(_is_same_partition(labels, trial.labels, k) for trial in trials):
+            trials.append(_judge(sample, judged_as, labels))
+    return max(trials, key=lambda trial: trial.log_likelihood)
+
+
+def nearest_means(
+    data: Observations, kind: str, means: Doubles, rng: np.random.Generator
+) -> Indices:
+    """Each row's nearest of the caller's `means`."""
+    k, scales = len(means), _spreads(data.points.at(_draw(data.points, len(means), rng)[0]))[2]
+    factors = np.tile(1 / (scales if kind != "spherical" else 0 * scales + scales.max()), (k, 1))
+    mixture = Mixture("diag", np.ones(k), means, factors**-2, factors)
+    return data.sweeper.answers(model_of(mixture), labels=True).labels
+
+
+def first_partition(
+    data: Observations, kind: str, method: str, rng: np.random.Generator
+) -> Indices:
+    points, k, labels = data.points, data.k, np.zeros(data.points.n, np.uint32)
+    if k == 1 or method == "random":
+        labels[points.present()] = rng.permutation(points.n_present) % k if k > 1 else 0
+        return labels
+    (ids, weights), seed = _draw(points, k, rng), int(rng.integers(2**32))
+    trial = _best_trial(points.at(ids), weights, kind, k, method, seed)
+    if len(ids) < points.n_present:
+        labels, scores, _ = data.sweeper.answers(model_of(trial.mixture), labels=True, scores=True)
+        [missed] = ((scores < scores[ids].min() - _UNEXPLAINED) & points.present()).nonzero()
+        if len(missed):  # A far row or a rare group would otherwise stretch some other component.
+            worst = missed[scores[missed].argsort(kind="stable")[: len(ids) // 10]]
+            ids, weights = (
+                np.r_[ids, worst],
+                np.r_[weights, np.full(len(worst), points.weights_of(worst))],
+            )
+            trial = _best_trial(points.at(ids), weights, kind, k, method, seed)
+            labels = data.sweeper.answers(model_of(trial.mixture), labels=True).labels
+    labels[ids] = trial.labels
+    return labels

@@ -1,0 +1,109 @@
+"""The data interface of EM's driver: given parameters, each component's sufficient statistics."""
+
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from fastclust.mixture.densities import Model, model_of
+from fastclust.mixture.parameters import Mixture
+from fastclust.mixture.sweep import Sweeper
+from fastclust.runtime.arrays import Doubles, Indices
+from fastclust.sources.points import Points
+
+# Responsibilities below this share of a component's weight sum to less than this of its mass.
+_NEGLIGIBLE = 2.0**-46
+_MOST_CANCELLATION = 1e4  # Beyond it, a pass is repeated in a form that keeps the digits.
+_MOST_PASSES = 3
+
+
+class Statistics(NamedTuple):
+    masses: Doubles  # (k,)
+    origins: Doubles  # (k, d)
+    shifts: Doubles  # from the origins to the means
+    variances: Doubles  # (k, d)
+    covariances: Doubles | None  # (k, d, d) for "full", (d, d) for "tied"
+    log_likelihood: float  # for each unit of weight
+
+    @property
+    def means(self) -> Doubles:
+        return self.origins + self.shifts
+
+
+class Observations:
+    def __init__(self, points: Points, k: int) -> None:
+        self.points, self.k, self.total_weight = points, k, points.total_weight
+        self.sweeper = Sweeper(points, k)
+        self._pools_by_difference = True
+
+    def expect(self, mixture: Mixture, floor: Doubles) -> Statistics:
+        """Variances need no digits far below `floor`, which will be added to them."""
+        return self._statistics(
+            mixture.kind, model_of(mixture), mixture.means, mixture.weights, floor
+        )
+
+    def summarize(self, kind: str, labels: Indices) -> Statistics:
+        """Each row wholly in its own component. An empty one lies on the first present row."""
+        [present] = self.points.present().nonzero()
+        members = np.full(self.k, present[0])
+        members[labels[present]] = present
+        return self._statistics(
+            kind, labels, self.points.at(members), np.zeros(self.k), np.zeros(1)
+        )
+
+    @cached_property
+    def whole(self) -> Statistics:
+        """Of all rows as one component, with its full covariance."""
+        return Observations(self.points, 1).summarize("full", np.zeros(self.points.n, np.uint32))
+
+    def _statistics(
+        self, kind: str, source: Model | Indices, origins: Doubles, weights: Doubles, floor: Doubles
+    ) -> Statistics:
+        with_products = kind == "full" or (kind == "tied" and not self._pools_by_difference)
+        for _ in range(_MOST_PASSES):
+            found = self._measure(source, origins, weights * _NEGLIGIBLE, with_products)
+            has_jumped = (found.shifts**2 > _MOST_CANCELLATION * (found.variances + floor)).any()
+            has_shrunk = (found.masses * _MOST_CANCELLATION < weights * self.total_weight).any()
+            if not (has_jumped or has_shrunk):
+                break
+            origins, weights = found.means, 0 * weights
+        if kind != "tied":
+            return found
+        if (pooled := self._pooled(found, floor)) is None:
+            self._pools_by_difference = False
+            return self._statistics(kind, source, origins, weights, floor)
+        return found._replace(covariances=pooled)
+
+    def _measure(
+        self, source: Model | Indices, origins: Doubles, negligible: Doubles, with_products: bool
+    ) -> Statistics:
+        d, moments = self.points.d, self.sweeper.moments(source, origins, negligible, with_products)
+        divisors = np.where(moments.masses > 0, moments.masses, 1)[:, None]
+        shifts, covariances = moments.firsts[:, :d] / divisors, None
+        variances = np.maximum(moments.squares[:, :d] / divisors - shifts**2, 0)
+        if with_products:
+            lower = (
+                moments.products[:, :d, :d] / divisors[:, None]
+                - shifts[:, None] * shifts[:, :, None]
+            )
+            covariances = np.where(np.tri(d, dtype=bool), lower, lower.swapaxes(1, 2))
+        score = moments.score.item() / self.total_weight
+        return Statistics(moments.masses, origins, shifts, variances, covariances, score)
+
+    def _pooled(self, found: Statistics, floor: Doubles) -> Doubles | None:
+        """The covariance within components: that of all rows less that between the means, which
+        spares every pass its products. None if that would cancel.
+        """
+        shares = found.masses / self.total_weight
+        if found.covariances is not None:
+            return np.asarray(np.einsum("j,jab->ab", shares, found.covariances))
+        whole, within = self.whole, (shares[:, None] * found.variances).sum(axis=0)
+        if (
+            whole.covariances is None
+            or (whole.variances > _MOST_CANCELLATION * (within + floor)).any()
+        ):
+            return None
+        offsets = ((found.origins - whole.origins) + (found.shifts - whole.shifts)) * np.sqrt(
+            shares
+        )[:, None]
+        return np.asarray(whole.covariances[0] - np.einsum("ja,jb->ab", offsets, offsets))
