@@ -7,7 +7,7 @@ import numpy as np
 from fastclust.runtime.arrays import Doubles, Indices, aligned_zeros
 from fastclust.runtime.cpu import LANES
 from fastclust.runtime.jit import inline
-from fastclust.runtime.simd import iota, minimum, store, take, transpose
+from fastclust.runtime.simd import minimum, store, take, transpose
 from fastclust.sources.rows import COLUMNS, Rows, read_padded
 
 HEIGHT = 128  # rows
@@ -17,29 +17,30 @@ _STRIDE = HEIGHT + 8  # A power of two would put a column's neighbours in the sa
 
 
 class Block(NamedTuple):
-    rows: Doubles  # (HEIGHT, width); spare ones repeat the last
+    k: int
+    rows: Doubles  # (HEIGHT + 1, width); spare ones repeat the last, and the extra one has no mass
     columns: Doubles  # (width, _STRIDE), the same transposed
     strip: Doubles  # (width, STRIP), about one mean
-    shares: Doubles  # (k, _STRIDE): log densities, then responsibilities over `scales`
-    scales: Doubles  # (HEIGHT,)
-    scores: Doubles  # (HEIGHT,), each row's log-likelihood
-    labels: Doubles  # (HEIGHT,)
-    weights: Doubles  # (HEIGHT,), 0 for spare rows
+    shares: Doubles  # (k + QUAD, _STRIDE): log densities, then responsibilities over `scales`
+    scales: Doubles  # (_STRIDE,)
+    scores: Doubles  # (_STRIDE,), each row's log-likelihood
+    labels: Doubles  # (_STRIDE,)
+    weights: Doubles  # (_STRIDE,), 0 for spare rows
     members: Indices  # the rows that matter to one component
-    masses: Doubles  # (HEIGHT,), weight times responsibility for that component
-    offsets: Doubles  # (2, HEIGHT, width): members about its origin, and the same times mass
+    masses: Doubles  # (_STRIDE,), weight times responsibility for that component
+    offsets: Doubles  # (2, HEIGHT, width): two powers or multiples of the offsets
 
 
 def new_block(k: int, width: int) -> Block:
-    shapes = (HEIGHT, width), (width, _STRIDE), (width, STRIP), (k, _STRIDE)
+    shapes = (HEIGHT + 1, width), (width, _STRIDE), (width, STRIP), (k + QUAD, _STRIDE)
     rows, columns, strip, shares = (aligned_zeros(shape, np.float64) for shape in shapes)
-    scales, scores, labels, weights, masses = aligned_zeros((5, HEIGHT), np.float64)
+    scales, scores, labels, weights, masses = aligned_zeros((5, _STRIDE), np.float64)
     members, offsets = (
         np.zeros(HEIGHT + 8, np.uint32),
         aligned_zeros((2, HEIGHT, width), np.float64),
     )
     return Block(
-        rows, columns, strip, shares, scales, scores, labels, weights, members, masses, offsets
+        k, rows, columns, strip, shares, scales, scores, labels, weights, members, masses, offsets
     )
 
 
@@ -56,5 +57,5 @@ def load_block(rows: Rows, weights: Doubles, top: int, count: int, block: Block)
             store(
                 block.columns,
                 (column, r),
-                transpose(take(block.rows, iota(QUAD) + r, column, QUAD)),
+                transpose(take(block.rows, (r, r + 1, r + 2, r + 3), column, QUAD)),
             )

@@ -1,4 +1,8 @@
-"""The E step for one block of rows. Each row is taken about each mean, so offsets lose nothing."""
+"""The E step for one block of rows.
+
+Each row is taken about each mean, so that offsets lose nothing. Where the means are near enough to
+one origin, the forms that start from it take fewer operations.
+"""
 
 import math
 from typing import NamedTuple
@@ -8,7 +12,7 @@ import numpy as np
 from fastclust.geometry.frame import median_of_sample
 from fastclust.mixture.block import HEIGHT, QUAD, STRIP, Block
 from fastclust.mixture.parameters import Mixture, has_matrices
-from fastclust.runtime.arrays import Doubles
+from fastclust.runtime.arrays import Doubles, round_up
 from fastclust.runtime.cpu import LANES
 from fastclust.runtime.jit import inline
 from fastclust.runtime.simd import (
@@ -26,30 +30,30 @@ from fastclust.runtime.simd import (
     where,
 )
 from fastclust.runtime.simd.elementary import exp, log
-from fastclust.sources.rows import padded
+from fastclust.sources.rows import COLUMNS
 
-_TRIANGULAR, _DIAGONAL, _ROUND, _WHITENED = range(4)
-_WIDE = 32 if LANES == 16 else 64  # rows side by side, for a single sum
+_TRIANGULAR, _DIAGONAL, _ROUND, _WHITENED, _SCALED = range(5)
+_WIDE, _WIDEST = 2 * STRIP, 4 * STRIP  # rows side by side, for two sums and for one
 _EXP_LANES = 16 if LANES == 16 else 32
 _FARTHEST = 1e300  # squared; a row that no component reaches must still get a label
-_FARTHEST_WHITENED = 1e4  # standard deviations; beyond it, one origin for all means loses digits
+_FARTHEST_MEAN = 1e4  # standard deviations; beyond it, one origin for all means loses digits
 _NO_FACTORS = np.empty((0, 0, 0))
 
 
 class Model(NamedTuple):
-    """A mixture as kernels read it, with padded columns."""
+    """A mixture as kernels read it, with padded columns and one spare component."""
 
     form: int
-    constants: Doubles  # (k,), the weighted log density at each mean
-    means: Doubles  # (k + 1, width); when whitened, the last row is the origin of that
-    scales: Doubles  # (k, width), 1 / standard deviation; when round, only the first column
+    constants: Doubles  # (k + 1,), the weighted log density at each mean
+    means: Doubles  # (k + 1, width); whitened or scaled ones are about the last row
+    scales: Doubles  # (k + 1, width), 1 / standard deviation; when round, only the first column
     factors: Doubles  # (k or 1, width, width), transposed: a row for each whitened column
 
 
 def model_of(mixture: Mixture) -> Model:
     (k, d), kind, factors = mixture.means.shape, mixture.kind, mixture.factors
-    origin = median_of_sample(mixture.means) if kind == "tied" else mixture.means[0]
-    means = padded(np.concatenate([mixture.means, origin[None]]))
+    means, constants = np.zeros((k + 1, round_up(d, COLUMNS))), np.full(k + 1, -np.inf)
+    means[:k, :d] = mixture.means
     scales, triangles, width = np.ones(means.shape), _NO_FACTORS, means.shape[1]
     if has_matrices(kind):
         form, diagonals = _TRIANGULAR, factors.diagonal(0, -2, -1)
@@ -59,12 +63,14 @@ def model_of(mixture: Mixture) -> Model:
         form = _DIAGONAL if kind == "diag" else _ROUND
         diagonals = scales[:k, :d]
         diagonals[:] = factors.reshape(k, -1)
-    if kind == "tied":
-        whitened = np.einsum("jc,co->jo", mixture.means - origin, factors)
-        if np.abs(whitened).max() < _FARTHEST_WHITENED:
-            form, means[:k, :d] = _WHITENED, whitened
-    log_weights = np.log(mixture.weights, np.full(k, -np.inf), where=mixture.weights > 0)
-    constants = log_weights + np.log(diagonals).sum(axis=-1) - d / 2 * math.log(2 * math.pi)
+    if kind == "tied" or (kind == "diag" and d > QUAD):
+        means[k, :d] = median_of_sample(mixture.means)
+        offsets = mixture.means - means[k, :d]
+        offsets = offsets * factors if kind == "diag" else np.einsum("jc,co->jo", offsets, factors)
+        if np.abs(offsets).max() < _FARTHEST_MEAN:
+            form, means[:k, :d] = _SCALED if kind == "diag" else _WHITENED, offsets
+    np.log(mixture.weights, constants[:k], where=mixture.weights > 0)
+    constants[:k] += np.log(diagonals).sum(axis=-1) - d / 2 * math.log(2 * math.pi)
     return Model(form, constants, means, scales, triangles)
 
 
@@ -92,13 +98,13 @@ def _whiten(strip: Doubles, factor: Doubles, first: int, d: int) -> Vector:
 
 
 @inline
-def _log_density(squares: Vector, constant: float) -> Vector:
+def _log_density(squares: Vector, constant: Vector) -> Vector:
     return muladd(minimum(squares, _FARTHEST), -0.5, constant)
 
 
 @inline
 def _by_triangles(model: Model, block: Block, d: int) -> None:
-    for j in range(model.constants.shape[0]):
+    for j in range(block.k):
         factor = model.factors[minimum(j, model.factors.shape[0] - 1)]
         for r in range(0, HEIGHT, STRIP):
             _center_strip(block, r, model.means, j, d)
@@ -111,19 +117,40 @@ def _by_triangles(model: Model, block: Block, d: int) -> None:
 
 @inline
 def _by_columns(model: Model, block: Block, d: int) -> None:
+    """Two components at a time; the second of the last pair may be the spare one."""
     for r in range(0, HEIGHT, _WIDE):
-        for j in range(model.constants.shape[0]):
-            squares = full(0.0, _WIDE, 1)
+        for j in range(0, block.k, 2):
+            squares, pair = full(0.0, _WIDE, 2), (j, j + 1)
             if model.form == _DIAGONAL:
                 for column in range(d):
-                    offset = load(block.columns, (column, r), _WIDE) - model.means[j, column]
-                    scaled = offset * model.scales[j, column]
+                    offsets = load(block.columns, (column, r), _WIDE) - take(
+                        model.means, pair, column, 1
+                    )
+                    scaled = offsets * take(model.scales, pair, column, 1)
                     squares = muladd(scaled, scaled, squares)
             else:
                 for column in range(d):
                     x = load(block.columns, (column, r), _WIDE)
-                    squares = add_squared_difference(squares, x, model.means[j, column])
-                squares = squares * model.scales[j, 0] * model.scales[j, 0]
+                    squares = add_squared_difference(squares, x, take(model.means, pair, column, 1))
+                squares = squares * take(model.scales, pair, 0, 1) * take(model.scales, pair, 0, 1)
+            store(block.shares, (j, r), _log_density(squares, take(model.constants, pair, 0, 1)))
+
+
+@inline
+def _by_scaled_columns(model: Model, block: Block, d: int) -> None:
+    for r in range(0, HEIGHT, _WIDEST):
+        for column in range(d):  # The sign spares one in the loop below.
+            store(
+                block.columns,
+                (column, r),
+                model.means[block.k, column] - load(block.columns, (column, r), _WIDEST),
+            )
+        for j in range(block.k):
+            squares = full(0.0, _WIDEST, 1)
+            for column in range(d):
+                x = load(block.columns, (column, r), _WIDEST)
+                scaled = muladd(x, model.scales[j, column], model.means[j, column])
+                squares = muladd(scaled, scaled, squares)
             store(block.shares, (j, r), _log_density(squares, model.constants[j]))
 
 
@@ -132,9 +159,12 @@ def fill_log_densities(model: Model, block: Block, d: int) -> None:
     if model.form == _TRIANGULAR:
         _by_triangles(model, block, d)
         return
+    if model.form == _SCALED:
+        _by_scaled_columns(model, block, d)
+        return
     if model.form == _WHITENED:  # One covariance whitens the rows once, for all components.
         for r in range(0, HEIGHT, STRIP):
-            _center_strip(block, r, model.means, model.constants.shape[0], d)
+            _center_strip(block, r, model.means, block.k, d)
             for first in range(0, d, QUAD):
                 store(block.columns, (first, r), _whiten(block.strip, model.factors[0], first, d))
     _by_columns(model, block, d)
@@ -145,7 +175,7 @@ def fill_labels(block: Block) -> None:
     """Also put the highest log density in `scores`. The lowest label wins a tie."""
     for r in range(0, HEIGHT, _EXP_LANES):
         highest, labels = load(block.shares, (0, r), _EXP_LANES), full(0.0, _EXP_LANES, 1)
-        for j in range(1, block.shares.shape[0]):
+        for j in range(1, block.k):
             density = load(block.shares, (j, r), _EXP_LANES)
             labels = where(density > highest, np.float64(j), labels)
             highest = where(density > highest, density, highest)
@@ -158,7 +188,7 @@ def fill_responsibilities(block: Block, cutoff: float) -> None:
     """After `fill_labels`. A log density more than `-cutoff` below the highest counts as none."""
     for r in range(0, HEIGHT, _EXP_LANES):
         highest, total = load(block.scores, r, _EXP_LANES), full(0.0, _EXP_LANES, 1)
-        for j in range(block.shares.shape[0]):
+        for j in range(block.k):
             gap, share = load(block.shares, (j, r), _EXP_LANES) - highest, full(0.0, _EXP_LANES, 1)
             if bits(gap > cutoff):
                 share = where(gap > cutoff, exp(maximum(gap, cutoff)), 0.0)

@@ -12,6 +12,7 @@ import numpy as np
 from fastclust.kmeans.partition import Partition
 from fastclust.kmeans.refine.effort import BRIEF
 from fastclust.kmeans.refine.rounds import refined
+from fastclust.kmeans.refine.sample import is_clear_cut
 from fastclust.kmeans.runs import Plan, run_lloyd
 from fastclust.kmeans.starts import Starts
 from fastclust.kmeans.stopping import stop_rule
@@ -63,17 +64,21 @@ def _spreads(rows: Doubles) -> tuple[Doubles, Doubles, Doubles]:
     return middle, broad, np.where(local > 0, local, broad)
 
 
-def _cluster(offsets: Doubles, weights: Doubles, k: int, method: str, seed: int) -> Indices:
+def _cluster(
+    offsets: Doubles, weights: Doubles, k: int, method: str, seed: int
+) -> tuple[Indices, bool]:
+    """The labels, and whether another rescaling is worth trying."""
     # Rounding to float32 hides what a change of units did to the last bits, and so to ties.
     points = Points(offsets.clip(-1e30, 1e30).astype(np.float32), weights)
     starts = Starts(points, k, "random" if method == "random_from_data" else "k-means++", 1, seed)
     partition = Partition(starts.space, starts.centers(0), "lloyd")
     if method != "kmeans":
         partition.assign()
-        return partition.labels
+        return partition.labels, False
     plan = Plan(stop_rule(points, _ITERATIONS, None), seed, "lloyd")
     result = refined(run_lloyd(plan, partition, 0), BRIEF, plan, starts.space, partition)
-    return result.labels.view(np.uint32)
+    is_in_doubt = points.d > 1 and result.counts.all() and not is_clear_cut(points, result)
+    return result.labels.view(np.uint32), bool(is_in_doubt)
 
 
 def _judge(sample: Observations, kind: str, labels: Indices) -> _Trial:
@@ -104,16 +109,16 @@ def _best_trial(
         if kind == "spherical":  # Its columns share one unit by definition.
             yield np.full(1, np.abs(rows - middle).max() / 2**40 or 1)
             return
-        yield local
-        if rows.shape[1] > 1 and method == "kmeans":
-            yield broad
-            if len(trials) > 1:
-                yield np.sqrt(max(trials, key=lambda trial: trial.log_likelihood).variances)
+        yield from (local, broad)
+        if len(trials) > 1:
+            yield np.sqrt(max(trials, key=lambda trial: trial.log_likelihood).variances)
 
     for scale in scales():
-        labels = _cluster((rows - middle) / scale, weights, k, method, seed)
+        labels, is_in_doubt = _cluster((rows - middle) / scale, weights, k, method, seed)
         if not any(_is_same_partition(labels, trial.labels, k) for trial in trials):
             trials.append(_judge(sample, judged_as, labels))
+        if not is_in_doubt:
+            break
     return max(trials, key=lambda trial: trial.log_likelihood)
 
 

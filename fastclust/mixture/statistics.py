@@ -12,14 +12,16 @@ from fastclust.runtime.arrays import Doubles, Indices
 from fastclust.sources.points import Points
 
 # Responsibilities below this share of a component's weight sum to less than this of its mass.
-_NEGLIGIBLE = 2.0**-46
+_NEGLIGIBLE = 2.0**-40
 _MOST_CANCELLATION = 1e4  # Beyond it, a pass is repeated in a form that keeps the digits.
+_MOST_SHRINKING = 100
+_OVERLAPPING = 100  # squared standard deviations between means, in any one column
 _MOST_PASSES = 3
 
 
 class Statistics(NamedTuple):
     masses: Doubles  # (k,)
-    origins: Doubles  # (k, d)
+    origins: Doubles  # (k or 1, d)
     shifts: Doubles  # from the origins to the means
     variances: Doubles  # (k, d)
     covariances: Doubles | None  # (k, d, d) for "full", (d, d) for "tied"
@@ -38,9 +40,20 @@ class Observations:
 
     def expect(self, mixture: Mixture, floor: Doubles) -> Statistics:
         """Variances need no digits far below `floor`, which will be added to them."""
-        return self._statistics(
-            mixture.kind, model_of(mixture), mixture.means, mixture.weights, floor
-        )
+        model, origins = model_of(mixture), self._origins(mixture)
+        return self._statistics(mixture.kind, model, origins, mixture.weights, floor)
+
+    def _origins(self, mixture: Mixture) -> Doubles:
+        """One for all components if they overlap so much that most rows matter to most."""
+        kind, means, covariances = mixture.kind, mixture.means, mixture.covariances
+        if self._with_products(kind) or self.k < 3:
+            return means
+        variances = covariances.diagonal() if kind == "tied" else covariances.reshape(self.k, -1)
+        origin = means[mixture.weights.argmax()][None]
+        return origin if ((means - origin) ** 2 / variances).max() < _OVERLAPPING else means
+
+    def _with_products(self, kind: str) -> bool:
+        return kind == "full" or (kind == "tied" and not self._pools_by_difference)
 
     def summarize(self, kind: str, labels: Indices) -> Statistics:
         """Each row wholly in its own component. An empty one lies on the first present row."""
@@ -59,11 +72,10 @@ class Observations:
     def _statistics(
         self, kind: str, source: Model | Indices, origins: Doubles, weights: Doubles, floor: Doubles
     ) -> Statistics:
-        with_products = kind == "full" or (kind == "tied" and not self._pools_by_difference)
         for _ in range(_MOST_PASSES):
-            found = self._measure(source, origins, weights * _NEGLIGIBLE, with_products)
+            found = self._measure(source, origins, weights * _NEGLIGIBLE, self._with_products(kind))
             has_jumped = (found.shifts**2 > _MOST_CANCELLATION * (found.variances + floor)).any()
-            has_shrunk = (found.masses * _MOST_CANCELLATION < weights * self.total_weight).any()
+            has_shrunk = (found.masses * _MOST_SHRINKING < weights * self.total_weight).any()
             if not (has_jumped or has_shrunk):
                 break
             origins, weights = found.means, 0 * weights
@@ -71,16 +83,17 @@ class Observations:
             return found
         if (pooled := self._pooled(found, floor)) is None:
             self._pools_by_difference = False
-            return self._statistics(kind, source, origins, weights, floor)
+            return self._statistics(kind, source, found.means, weights, floor)
         return found._replace(covariances=pooled)
 
     def _measure(
         self, source: Model | Indices, origins: Doubles, negligible: Doubles, with_products: bool
     ) -> Statistics:
         d, moments = self.points.d, self.sweeper.moments(source, origins, negligible, with_products)
-        divisors = np.where(moments.masses > 0, moments.masses, 1)[:, None]
-        shifts, covariances = moments.firsts[:, :d] / divisors, None
-        variances = np.maximum(moments.squares[:, :d] / divisors - shifts**2, 0)
+        masses = moments.masses[: self.k]
+        divisors = np.where(masses > 0, masses, 1)[:, None]
+        shifts, covariances = moments.firsts[: self.k, :d] / divisors, None
+        variances = np.maximum(moments.squares[: self.k, :d] / divisors - shifts**2, 0)
         if with_products:
             lower = (
                 moments.products[:, :d, :d] / divisors[:, None]
@@ -88,7 +101,7 @@ class Observations:
             )
             covariances = np.where(np.tri(d, dtype=bool), lower, lower.swapaxes(1, 2))
         score = moments.score.item() / self.total_weight
-        return Statistics(moments.masses, origins, shifts, variances, covariances, score)
+        return Statistics(masses, origins, shifts, variances, covariances, score)
 
     def _pooled(self, found: Statistics, floor: Doubles) -> Doubles | None:
         """The covariance within components: that of all rows less that between the means, which

@@ -24,7 +24,7 @@ from fastclust.sources.rows import Rows, padded
 
 _SUBNORMAL, _BELOW_ROUNDING = -708.0, -45.0  # as logarithms of a responsibility
 _MOST_PIECES, _MOST_PIECE_BYTES = 64, 48e6
-_PIECE_COSTS = (6e4, 2e7)  # Python sees Ctrl-C only between pieces.
+_PIECE_COSTS = (4e5, 2e7)  # A shorter one is not worth its call, and Ctrl-C waits for a longer.
 _NO_LABELS, _NONE = np.empty(0, np.uint32), np.empty(0)
 _NO_MODEL = Model(0, _NONE, np.empty((0, 0)), np.empty((0, 0)), np.empty((0, 0, 0)))
 
@@ -39,7 +39,7 @@ class Answers(NamedTuple):
 
 class _Request(NamedTuple):
     cutoff: float  # 0 if no responsibilities are needed
-    origins: Doubles  # (k, width); no rows if no moments are wanted
+    origins: Doubles  # (k or 1, width); no rows if no moments are wanted
     negligible: Doubles
     partition: Indices  # If there is one, it stands in for the model.
 
@@ -48,7 +48,7 @@ class _Request(NamedTuple):
 def _take_partition(partition: Indices, top: int, count: int, block: Block) -> None:
     for r in range(count):
         block.labels[r], block.scales[r], block.scores[r] = partition[top + r], 1, 0
-    for j in range(block.shares.shape[0]):
+    for j in range(block.k):
         for r in range(0, HEIGHT, 8):
             store(block.shares, (j, r), where(load(block.labels, r, 8) == j, 1.0, 0.0))
 
@@ -91,6 +91,15 @@ def _sweep(
         _answer(block, top, count, answers)
         if request.origins.shape[0]:
             add_block(block, d, request.origins, request.negligible, moments)
+
+
+def _pieces(n: int, row_cost: float, size: int) -> tuple[int, int]:
+    """How many sums of this `size` to keep, and the rows that each takes at a time."""
+    shortest, longest = (limit / row_cost for limit in _PIECE_COSTS)
+    most = min(_MOST_PIECES, _MOST_PIECE_BYTES / (8 * size), n / max(shortest, 4 * HEIGHT))
+    count = 2 ** int(math.log2(max(most, 2)))
+    height = round_up(math.ceil(min(n / count, longest)), HEIGHT)
+    return min(count, math.ceil(n / height)), height
 
 
 class Sweeper:
@@ -161,12 +170,7 @@ class Sweeper:
             moments_size(*shape),
         )
         row_cost = 2 * density_cost(model, points.d) + points.d**2 / 20 * with_products
-        count = max(min(_MOST_PIECES, int(_MOST_PIECE_BYTES / (8 * size))), 2)
-        shortest, longest = (limit / row_cost for limit in _PIECE_COSTS)
-        # A piece must also be worth clearing and adding its sums, and the Python around it.
-        worth = min(max(shortest * 8, 4 * HEIGHT), points.n / 2)
-        height = round_up(int(max(min(max(points.n / count, shortest, worth), longest), 1)), HEIGHT)
-        count = min(count, math.ceil(points.n / height))
+        count, height = _pieces(points.n, row_cost, size)
         memory = aligned_zeros((count, size), np.float64)
 
         def task(start: int, stop: int, worker: int) -> None:

@@ -1,6 +1,7 @@
 """The M step: parameters from statistics, with the policy for components that collapse."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -59,7 +60,7 @@ def _with_floor(kind: str, found: Statistics, floor: Doubles) -> Doubles:
 
 
 def _is_only_rounding(kind: str, found: Statistics) -> Array:
-    is_nil = found.variances <= (found.means * _ROUNDING) ** 2
+    is_nil: Any = found.variances <= (found.means * _ROUNDING) ** 2
     if kind == "tied":
         is_nil = is_nil.all(axis=0, keepdims=True)
     return np.asarray(is_nil.all(axis=1) if kind == "spherical" else is_nil.any(axis=1))

@@ -1,5 +1,6 @@
 """Spreads a range of rows over one fork-safe pool of threads."""
 
+import math
 import threading
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -41,7 +42,7 @@ def _chunks(size: int, cost: float, threads: int, step: int) -> Iterator[tuple[i
     start = 0
     while start < size:
         share = size if threads == 1 else max((size - start) / (1.5 * threads), shortest)
-        stop = min(start + (int(min(share, longest)) // step + 1) * step, size)
+        stop = min(start + max(math.ceil(min(share, longest) / step), 1) * step, size)
         yield start, stop
         start = stop
 
