@@ -28,6 +28,7 @@ LIBRARIES = (
     "scipy",
     "kmedoids",
     "onebatch",
+    "dbscan",
 )
 AVX2 = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": ""}
 

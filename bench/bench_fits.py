@@ -72,6 +72,7 @@ def time_lloyd(contest, benchmark, table, workload, library, fewest_rounds):
     )
     benchmark.extra_info["inertia"] = contenders.inertia(X, centers)
     if library == "fastclust":
+        benchmark.extra_info["heading"] = "filter, distances, iterations"
         benchmark.extra_info["note"] = (
             f"{model.algorithm_}, {model.distance_share_:.1%}, {model.n_iter_}"
         )

@@ -42,9 +42,9 @@ def table(cells: Cells) -> str:
     ours = [column for column in columns if column.startswith("fastclust")]
     peers = [column for column in columns if column not in ours]
     ratios: dict[str, list[float]] = {column: [] for column in ours if peers}
-    noted = any("note" in row.get("fastclust", {}) for row in cells.values())
+    noted = next(iter(cells.values())).get("fastclust", {}).get("heading")
     titles = [column.replace("fastclust", "speed-up") for column in ratios]
-    lines = [["", *columns, *titles, *["filter, distances, iterations"] * noted]]
+    lines = [["", *columns, *titles, *[noted] * bool(noted)]]
     for name, row in cells.items():
         line = [name, *(_cell(row.get(column), row.get("fastclust")) for column in columns)]
         for column, found in ratios.items():

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any
 import fastclust.runtime.threads  # noqa: F401 (so that threadpoolctl knows the pool from the start)
 
 if TYPE_CHECKING:
-    from fastclust import kmeans, kmedoids, mixture, reference
+    from fastclust import density, kmeans, kmedoids, mixture, reference
+    from fastclust.estimators.dbscan import DBSCAN
     from fastclust.estimators.kmeans import KMeans
     from fastclust.estimators.kmedoids import KMedoids
     from fastclust.estimators.minibatch import MiniBatchKMeans
@@ -15,10 +16,12 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 __all__ = [
+    "DBSCAN",
     "GaussianMixture",
     "KMeans",
     "KMedoids",
     "MiniBatchKMeans",
+    "density",
     "kmeans",
     "kmedoids",
     "mixture",
@@ -28,6 +31,7 @@ __all__ = [
 
 # Everything loads on first use; the estimators bring scikit-learn with them.
 _HOMES = {
+    "DBSCAN": "estimators.dbscan",
     "GaussianMixture": "estimators.mixture",
     "KMeans": "estimators.kmeans",
     "KMedoids": "estimators.kmedoids",

@@ -171,4 +171,5 @@ class KMedoids(DistanceTransformer):
         tags = super().__sklearn_tags__()
         tags.input_tags.pairwise = tags.input_tags.positive_only = self.metric == "precomputed"
         tags.input_tags.allow_nan = self.metric in ("nan_euclidean", "gower")
+        tags.input_tags.sparse = self.metric != "precomputed"
         return tags

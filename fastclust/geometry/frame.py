@@ -33,7 +33,7 @@ import numpy as np
 
 from fastclust.runtime.arrays import Array, Doubles
 from fastclust.runtime.jit import inline
-from fastclust.runtime.simd import Vector, maximum, sqrt
+from fastclust.runtime.simd import Vector, maximum, sqrt, where
 from fastclust.sources.points import Points
 
 ROUNDOFF = 2.0**-24
@@ -130,6 +130,14 @@ def highest_score(distance: Vector, within: tuple[Vector, Vector, Vector]) -> Ve
     relative, cancelled, blur = within
     root = (distance + blur) * (np.float32(1) + relative * _INVERSION)
     return root * root + cancelled
+
+
+@inline
+def lowest_score(distance: Vector, within: tuple[Vector, Vector, Vector]) -> Vector:
+    """A centre that scores at most this is within `distance`: `upper_bound` inverted."""
+    relative, cancelled, blur = within
+    root = (distance - blur) * (np.float32(1) - relative)
+    return where(root > 0, root * root - cancelled, -np.inf)
 
 
 @inline

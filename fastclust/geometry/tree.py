@@ -49,7 +49,8 @@ def _by_parent(corners: Floats) -> Floats:
     return stacked.transpose(0, 2, 1).copy()
 
 
-def build_tree(rows: Rows, frame: Frame) -> Tree:
+def build_tree(rows: Rows, frame: Frame, widest_top: int = _MOST_TASKS) -> Tree:
+    """Over as many columns as `frame` has, with at most `widest_top` nodes below the top."""
     n, d = rows.values.shape
     sizes, middles, halves = [math.ceil(n / LANES)], [], []
     lows, highs = np.empty((2, sizes[0], len(frame.scale)), np.float32)
@@ -59,7 +60,7 @@ def build_tree(rows: Rows, frame: Frame) -> Tree:
         n * (1 + d / 4),
     )
     lows, highs = lows[:, :d], highs[:, :d]
-    while len(sizes) == 1 or sizes[-2] > _MOST_TASKS:
+    while len(sizes) == 1 or sizes[-2] > widest_top:
         low, high = _by_parent(lows), _by_parent(highs)
         middles.append((low + high) / 2)
         halves.append(np.maximum(high - middles[-1], middles[-1] - low))

@@ -28,7 +28,7 @@ class Matrix:
         self.lightest, self.total_weight = float(weights[self.present].min()), float(weights.sum())
         self.relative = self.absolute = self.quantum = self.finest = 0.0
         others = pool if len(candidates) == pool.n else pool.take(candidates)
-        self.is_symmetric = others is points and not points.kept_as
+        self.is_symmetric = others is points and points.is_symmetric
         if others is points and isinstance(points, Given) and points.ids is None:
             self.rows, self.finest = as_rows(points.matrix), points.quantum
             self.quantum = points.quantum * measure(weights).quantum

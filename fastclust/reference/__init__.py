@@ -3,6 +3,7 @@
 The fast code must give these answers. Nothing here imports it, NumPy or Numba.
 """
 
+from fastclust.reference.density import dbscan
 from fastclust.reference.dissimilarity import dissimilarities
 from fastclust.reference.geometry import squared_distance
 from fastclust.reference.lloyd import Result, assign, kmeans, update
@@ -15,6 +16,7 @@ __all__ = [
     "Result",
     "alternate",
     "assign",
+    "dbscan",
     "dissimilarities",
     "em",
     "kmeans",

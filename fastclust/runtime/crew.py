@@ -10,33 +10,21 @@ from collections.abc import Callable
 from contextlib import suppress
 from queue import SimpleQueue
 from threading import Lock, Thread
-from typing import Any
 
 import numpy as np
-from numba import types
-from numba.extending import intrinsic
 
 from fastclust.runtime.arrays import Array
+from fastclust.runtime.atomic import read_shared
 from fastclust.runtime.jit import kernel
-from fastclust.runtime.simd.vector import Typed
 
 _LOOKS = 400_000  # about 0.2 ms
-
-
-@intrinsic
-def _look(_: Any, counter: Any) -> Typed:
-    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        data = context.make_array(counter)(context, builder, values[0]).data
-        return builder.load_atomic(data, "monotonic", 8)
-
-    return types.int64(counter), emit
 
 
 @kernel
 def _linger(counter: Array, seen: int) -> None:
     """Spin briefly, without the GIL, until `counter` changes. No result depends on it."""
     for _ in range(_LOOKS):
-        if _look(counter) != seen:
+        if read_shared(counter, 0) != seen:
             return
 
 

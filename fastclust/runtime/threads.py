@@ -1,9 +1,13 @@
 """How many threads a job may use, and threadpoolctl's handle on that number."""
 
 import contextlib
+import functools
 import math
 import os
+import threading
+from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import llvmlite.binding
 import threadpoolctl
@@ -53,3 +57,18 @@ threadpoolctl.register(_Controller)
 def thread_count() -> int:
     """The number of threads that a job may use now."""
     return _Controller.limit
+
+
+_blas_lock = threading.Lock()
+
+
+@contextlib.contextmanager
+def single_threaded_blas() -> Iterator[None]:
+    """BLAS's idle threads spin, and would take the cores from ours. The limit is process-wide."""
+    with _blas_lock, _blas().limit(limits=1):
+        yield
+
+
+@functools.cache
+def _blas() -> Any:
+    return threadpoolctl.ThreadpoolController().select(user_api="blas")

@@ -1,11 +1,14 @@
 """Gathering and scattering rows, on all threads."""
 
+from typing import Any
+
 import numpy as np
 
 from fastclust.runtime.arrays import Array, Indices, read_only
 from fastclust.runtime.jit import kernel
 from fastclust.runtime.pool import spread
 from fastclust.runtime.simd import minimum, prefetch_row
+from fastclust.sources.checks import is_sparse
 
 _LOOKAHEAD = 16
 
@@ -41,3 +44,8 @@ def put_back(values: Array, order: Indices) -> Array:
     out = np.empty_like(values)
     spread(lambda start, stop, _: _put(values, order, out, start, stop), len(out), 5 * len(out))
     return out
+
+
+def rows_at(X: Any, ids: Array) -> Any:
+    """A copy of these rows of an array, a list, a frame or a sparse matrix."""
+    return X.tocsr()[ids] if is_sparse(X) else np.asarray(X).take(ids, axis=0)

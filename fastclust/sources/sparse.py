@@ -68,6 +68,16 @@ class SparsePoints(Points):
         return mask
 
 
+def as_sparse(points: Points) -> Points:
+    """The same rows, compressed."""
+    if points.is_sparse:
+        return points
+    from scipy.sparse import csr_array
+
+    sparse = SparsePoints(csr_array(points.X.astype(np.float64)))
+    return sparse.scaled(points.scales) if points.on_sphere else sparse
+
+
 def center_points(centers: Any, name: str, *, lazy: bool = False) -> Points:
     """Checked centres. They are dense, but may be as wide as sparse rows."""
     dense = centers.toarray() if is_sparse(centers) else centers

@@ -88,7 +88,7 @@ def _compiled_loop() -> Callable[..., None]:
 class Called(_Held):
     """Rows of numbers reach `function` as float arrays, and any other items as they are."""
 
-    kept_as, may_be_invalid = np.float64, True
+    kept_as, may_be_invalid, is_symmetric = np.float64, True, False
 
     def __init__(
         self, X: Any, name: str, *, function: Callable[..., float], params: dict[str, Any]

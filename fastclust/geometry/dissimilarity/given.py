@@ -23,7 +23,7 @@ def _row_major(D: Any) -> Any:
 class Given(Items):
     """`columns` is the number of training items, or None if the rows are those."""
 
-    kept_as = np.float64
+    kept_as, is_symmetric = np.float64, False
 
     def __init__(self, D: Any, name: str, columns: int | None = None) -> None:
         self.matrix, self.dtype = as_matrix(_row_major(D), name)
@@ -50,9 +50,21 @@ class Given(Items):
     def _select(self, ids: Array) -> None:
         """`self.ids` is all that is needed."""
 
+    def _block(self, others: Self) -> Array:
+        rows = self.row_numbers(np.arange(self.n))
+        if others.ids is None:
+            return self.matrix[rows]
+        first, stop = others.ids[0], others.ids[-1] + 1
+        if 64 < others.n <= stop - first < 8 * others.n and (np.diff(others.ids) > 0).all():
+            span = self.matrix[rows, first:stop]  # Whole runs are copied far faster than cells.
+            return span if stop - first == others.n else span.take(others.ids - first, axis=1)
+        return self.matrix[rows[:, None], others.ids]
+
     def _fill(self, others: Self, out: Array, tolerance: float) -> None:
-        rows, columns = (each.row_numbers(np.arange(each.n)) for each in (self, others))
-        out[:] = self.matrix[rows[:, None], columns]
+        out[:] = self._block(others)
+
+    def within(self, others: Self, limit: float) -> Array:
+        return self._block(others) <= np.float64(limit)
 
     def originals(self, X: Any, ids: Array) -> Any:
         return None

@@ -11,6 +11,7 @@ from numpy.typing import DTypeLike
 from fastclust.geometry.dissimilarity.blocks import COARSE, FINE
 from fastclust.runtime.arrays import Array, Doubles
 from fastclust.sources.checks import new_distances
+from fastclust.sources.reorder import rows_at
 
 QUICK_ERROR = 2.0**-30  # between a quick value and the definition's, with room to spare
 LARGEST = 1e220  # Weighted sums of such dissimilarities stay far from overflow.
@@ -34,6 +35,7 @@ class Items(ABC):
     dtype: np.dtype[Any] = np.dtype(np.float64)
     kept_as: type | None = None
     may_be_invalid = False
+    is_symmetric = True
 
     @abstractmethod
     def _select(self, ids: Array) -> None:
@@ -56,7 +58,7 @@ class Items(ABC):
 
     def originals(self, X: Any, ids: Array) -> Any:
         """These items as the caller gave them in `X`."""
-        return np.asarray(X)[ids]
+        return rows_at(X, ids)
 
     def first_copies(self, ids: Array) -> Array:
         """A mask that leaves out items known to equal an earlier one of `ids`."""
@@ -88,6 +90,17 @@ class Items(ABC):
         is_column = others.n == 1 and not quick
         out = self._column(others)[:, None] if is_column else self.to(others, quick=quick)
         return self.require_valid(others, out)
+
+    def within(self, others: Self, limit: float) -> Array:
+        """A mask of the pairs whose value, by the definition, is at most `limit`. NaN is not."""
+        values = self.to(others, quick=True)
+        if self.kept_as:  # A costly metric has no quick form.
+            return values <= limit
+        mask = values <= limit * (1 + QUICK_ERROR)
+        rows = np.flatnonzero((mask & (values >= limit * (1 - QUICK_ERROR))).any(axis=1))
+        if len(rows):
+            mask[rows] = self.take(rows).to(others) <= limit
+        return mask
 
     def require_valid(self, others: Self, values: Array) -> Array:
         if not (values.min() >= 0 and float(values.max()) <= LARGEST):

@@ -1,5 +1,6 @@
 """The metrics on rows of numbers."""
 
+import copy
 import math
 from typing import Any, Self
 
@@ -18,10 +19,12 @@ from fastclust.geometry.dissimilarity.blocks import (
 )
 from fastclust.geometry.dissimilarity.formulas import Formula, Powers, Squares
 from fastclust.geometry.dissimilarity.items import Items
+from fastclust.geometry.dissimilarity.pairs import fill_by_sparse_products, fill_sparse_pairs
 from fastclust.geometry.metric import lengths_of
 from fastclust.runtime.arrays import Array, Doubles
-from fastclust.sources.checks import as_amount, as_matrix
+from fastclust.sources.checks import as_amount, as_matrix, is_sparse
 from fastclust.sources.points import SMALLEST_MAGNITUDE, Points
+from fastclust.sources.sparse import SparsePoints, as_sparse
 
 _LEAST_POWER = 0.1  # The root of a smaller one soon overflows.
 _FLOAT32_ROUNDING = 1 + 2.0**-22
@@ -43,28 +46,52 @@ class Vectors(Items):
 
     def _fill(self, others: Self, out: Array, tolerance: float) -> None:
         formula = self.formula
+        if self.points.is_sparse or others.points.is_sparse:
+            pair = as_sparse(self.points), as_sparse(others.points)
+            if tolerance and isinstance(formula, Squares):
+                return fill_by_sparse_products(formula, *pair, out)
+            return fill_sparse_pairs(formula, *pair, out)
         if tolerance >= COARSE and isinstance(formula, Squares):
             formula = coarse_squares(formula, self.points, others.points)
         elif tolerance and isinstance(formula, Squares):
             formula = quick_squares(formula, others.n, self.points.d)
         elif tolerance and isinstance(formula, Powers):
             formula = formula._replace(is_quick=True)
-        fill_pairs(formula, self.points, others._panels_for(formula), out, mirrors=others is self)
+        return fill_pairs(
+            formula, self.points, others._panels_for(formula), out, mirrors=others is self
+        )
 
     def _column(self, item: Self) -> Doubles:
+        if self.points.is_sparse or item.points.is_sparse:
+            return super()._column(item)
         return column_of(self.formula, self._panels_for(self.formula), item.points.at(slice(1))[0])
 
+    def squared(self) -> Self | None:
+        """The same rows under the square of a Euclidean metric, which needs no rounded root."""
+        if not (isinstance(self.formula, Squares) and self.formula.takes_root):
+            return None
+        other = copy.copy(self)
+        other.formula = self.formula._replace(takes_root=False)
+        return other
+
     def originals(self, X: Any, ids: Array) -> Any:
-        rows = np.asarray(X)[ids]
+        rows = super().originals(X, ids)
         return rows if rows.dtype.kind in "biuf" else rows.astype(np.float64)
 
     def first_copies(self, ids: Array) -> Array:
+        if self.points.is_sparse:
+            return super().first_copies(ids)
         firsts = {row.tobytes(): at for at, row in reversed(list(enumerate(self.points.X[ids])))}
         return np.bincount(list(firsts.values()), minlength=len(ids)) > 0
 
 
+def _checked(X: ArrayLike, name: str) -> Points:
+    """Dense or sparse."""
+    return (SparsePoints if is_sparse(X) else Points)(X, name=name)
+
+
 def _summable(X: ArrayLike, name: str) -> Points:
-    points = Points(X, name=name)
+    points = _checked(X, name)
     points.require_summable(points.extent.magnitude)
     return points
 
@@ -111,13 +138,13 @@ def minkowski(X: ArrayLike, name: str, p: float = 2, w: ArrayLike | None = None)
 
 
 def hamming(X: ArrayLike, name: str) -> Vectors:
-    points = Points(X, name=name)
+    points = _checked(X, name)
     return Vectors(points, formulas.Mismatches(points.d), points.dtype)
 
 
 def jaccard(X: ArrayLike, name: str) -> Vectors:
-    points = Points(X, name=name)
-    return Vectors(Points(points.X != 0), formulas.Overlap(if_both_empty=0.0), points.dtype)
+    points = _checked(X, name)
+    return Vectors(_checked(points.X != 0, name), formulas.Overlap(if_both_empty=0.0), points.dtype)
 
 
 def haversine(X: ArrayLike, name: str) -> Vectors:
@@ -174,12 +201,13 @@ class _Directions(Vectors):
 
 
 def cosine(X: ArrayLike, name: str) -> Vectors:
-    points = Points(X, name=name)
+    points = _checked(X, name)
     return _Directions(points, points.dtype)
 
 
 def correlation(X: ArrayLike, name: str) -> Vectors:
-    points = _summable(X, name)
+    points = Points(X, name=name)
+    points.require_summable(points.extent.magnitude)
     rows = points.at(slice(None))
     rows -= rows[:, :1].copy()  # This keeps the digits of a row that is far from 0.
     if not (varies := rows.any(axis=1)).all():

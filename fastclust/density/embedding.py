@@ -1,0 +1,153 @@
+"""The rows as the filter sees them: float32, in spatial order, in tiles under a tree of boxes."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from fastclust.density import projection
+from fastclust.geometry.centers import Centers
+from fastclust.geometry.frame import ROUNDOFF, SUM_BLOCK, Frame, median_of_rows, slack_for
+from fastclust.geometry.order import spatial_order
+from fastclust.geometry.tree import Tree, build_tree
+from fastclust.runtime.arrays import Array, Doubles, Floats, Indices, round_up
+from fastclust.runtime.cpu import LANES
+from fastclust.runtime.jit import kernel
+from fastclust.runtime.pool import spread
+from fastclust.runtime.simd import lane_of, load, maximum, minimum, store
+from fastclust.runtime.threads import single_threaded_blas
+from fastclust.sources.points import Points
+from fastclust.sources.reorder import taken
+from fastclust.sources.rows import COLUMNS, DenseRows, Rows, as_rows, read_padded
+
+_LARGEST = 2.0**46  # Clamping only brings rows closer, and scores cannot overflow.
+_LONGEST_ROTATED = 1e6  # in units; the rounding of a rotation then stays within `Reach`'s margin
+_LONGEST_FOR_PRODUCTS = 100  # in units
+_WIDEST_BY_DIFFERENCES = 4
+_CELLS_AT_ONCE = 2**17
+
+
+class Queries(NamedTuple):
+    rows: DenseRows
+    frame: Frame  # It changes nothing.
+    ids: Indices  # of the items
+    homes: Indices  # for each tile, the targets' tile that lies at its place in the order
+
+
+class Targets(NamedTuple):
+    centers: Centers  # the rows, padded to whole tiles
+    ids: Indices
+    tree: Tree  # over the first `COLUMNS` columns, with one node at the top
+
+
+@kernel
+def _narrow(rows: Rows, origin: Doubles, scale: float, out: Floats, start: int, stop: int) -> None:
+    d = out.shape[1]
+    for i in range(start, stop):
+        for column in range(0, d, COLUMNS):
+            y = (read_padded(rows, i, column) - load(origin, column, COLUMNS)) * scale
+            y = minimum(maximum(y, -_LARGEST), _LARGEST)
+            if column + COLUMNS <= d:
+                store(out, (i, column), y)
+            else:
+                for lane in range(d - column):
+                    out[i, column + lane] = lane_of(y, lane)
+
+
+def _narrowed(points: Points, origin: Doubles, unit: float, axes: Doubles | None) -> Floats:
+    out = np.empty((points.n, points.d if axes is None else axes.shape[1]), np.float32)
+    if axes is None:
+        padded = np.r_[origin, np.zeros(points.width - points.d)]
+        spread(
+            lambda start, stop, _: _narrow(points.rows, padded, 1 / unit, out, start, stop),
+            points.n,
+            points.n * (4 + points.d),
+        )
+        return out
+    height, scaled = _CELLS_AT_ONCE // points.d + 1, axes / unit
+
+    def task(start: int, stop: int, _: int) -> None:
+        for top in range(start, stop, height):
+            rows = slice(top, min(top + height, stop))
+            out[rows] = (points.at(rows) - origin) @ scaled
+
+    spread(task, points.n, points.n * points.d * (2 + out.shape[1] / 8))
+    return out
+
+
+def tight_rings(targets: Targets, inner: float) -> Array:
+    """For each tile, how many rings around it lie in one box whose diagonal is at most `inner`."""
+    tree, tiles = targets.tree, targets.tree.sizes[0]
+    rings = np.zeros(tiles, np.uint8)
+    if targets.centers.d <= COLUMNS:
+        blur = 4 * ROUNDOFF * (np.abs(tree.middles) + tree.halves).sum(axis=1)
+        diagonals = 2 * (1 + 2.0**-18) * np.sqrt(np.square(tree.halves).sum(axis=1))
+        is_tight = (diagonals + blur + 2.0**-60 <= inner).reshape(-1)
+        for height, first in enumerate(tree.firsts[1:].tolist()):
+            nodes = is_tight[first * LANES :][: tree.sizes[height]]
+            rings[nodes.repeat(LANES**height)[:tiles]] = height + 1
+    return rings
+
+
+class Embedding:
+    """The rows of all `parts`, in turn, divided by `unit`.
+
+    Their distances are the true ones, within the slack of `geometry/frame.py`. If `truncates`
+    allows, and then `is_whole` is false, they may be less: only some principal axes are kept.
+
+    Attributes
+    ----------
+    order : the row at each place in the spatial order
+    """
+
+    def __init__(self, parts: Sequence[Points], unit: float, *, truncates: bool) -> None:
+        first, n, axes = parts[0], sum(part.n for part in parts), None
+        origin, sample = median_of_rows(first), first.at(projection.sample_of(first.n))
+        length = 2 * max(part.extent.magnitude for part in parts) * first.d**0.5
+        if projection.pays(n, first.d) and length < _LONGEST_ROTATED * unit:
+            with single_threaded_blas():
+                axes = projection.principal_axes(sample, unit if truncates else None)
+                pieces = [_narrowed(part, origin, unit, axes) for part in parts]
+        else:
+            pieces = [_narrowed(part, origin, unit, None) for part in parts]
+        rows = np.concatenate(pieces) if len(pieces) > 1 else pieces[0]
+        d, self.is_whole = rows.shape[1], rows.shape[1] == first.d
+        scale = (np.arange(round_up(d, COLUMNS)) < d).astype(np.float32)
+        self._frame = Frame(scale, np.zeros_like(scale))
+        self.order = spatial_order(Points(rows, lazy=True), self._frame)
+        self._rows = rows
+        typical = (
+            np.median(np.abs(rows[projection.sample_of(n)]).max(axis=1))
+            if d > _WIDEST_BY_DIFFERENCES
+            else np.inf
+        )
+        self._by_products = bool(typical < _LONGEST_FOR_PRODUCTS)
+
+    def _tiles(self, ids: Indices) -> Floats:
+        return taken(self._rows, np.concatenate([ids, ids[-1:].repeat(-len(ids) % LANES)]))
+
+    def targets(self, places: Array | slice) -> Targets:
+        """The rows at these rising places in the order."""
+        ids = self.order[places]
+        rows = self._tiles(ids)
+        (size, d), bias = rows.shape, np.zeros((len(rows), 1), np.float32)
+        if self._by_products:
+            bias[:, 0] = np.einsum("ij,ij->i", rows, rows, dtype=np.float64) / -2
+        slack = slack_for(d, min(d, SUM_BLOCK) + d // SUM_BLOCK, by_products=self._by_products)
+        centers = Centers(size, d, 0, rows, np.empty((0, 0, 0), np.float32), bias, ids, slack)
+        boxed = Frame(self._frame.scale[:COLUMNS], self._frame.shift[:COLUMNS])
+        tree = build_tree(as_rows(rows), boxed, widest_top=LANES)
+        tree.halves[:] *= 1 + 8 * ROUNDOFF  # for its own rounding, and that of a gap to its middle
+        return Targets(centers, ids, tree)
+
+    def queries(self, places: Array, among: Array, first_id: int = 0) -> Queries:
+        """For the targets at the places `among`. The items' ids count from row `first_id`."""
+        ids = self.order[places]
+        homes = among.searchsorted(places[::LANES]).clip(max=len(among) - 1) // LANES
+        rows = as_rows(self._tiles(ids))
+        return Queries(rows, self._frame, ids - np.uint32(first_id), homes.astype(np.uint32))
+
+    def themselves(self, targets: Targets) -> Queries:
+        rows = targets.centers.narrow
+        homes = np.arange(len(rows) // LANES, dtype=np.uint32)
+        return Queries(as_rows(rows), self._frame, targets.ids, homes)

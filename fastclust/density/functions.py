@@ -1,0 +1,129 @@
+"""The public functions of `fastclust.density`."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from fastclust.density.cores import find_cores
+from fastclust.density.neighbors import Neighbors
+from fastclust.geometry.dissimilarity.names import MetricName
+from fastclust.runtime.arrays import Array, Doubles
+from fastclust.runtime.progress import progress_bar
+from fastclust.sources.checks import MOST_ROWS, as_amount, as_count, as_weights
+
+_OUTLYING = 0.005  # of the rows, whose distances would flatten the rest of the curve
+_ROUNDING = 1 + 2.0**-38  # of a distance, so that the rows at the knee count as within it
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    """
+    Attributes
+    ----------
+    labels : ndarray of shape (n,)
+        Clusters are numbered by their first core rows, and noise is -1. A row that borders several
+        takes the lowest.
+    core_indices : ndarray
+        The core rows, in order.
+    n_clusters : int
+    """
+
+    labels: Array = field(repr=False)
+    core_indices: Array = field(repr=False)
+    n_clusters: int
+
+
+def cluster(
+    neighbors: Neighbors,
+    X: Any,
+    eps: float,
+    min_samples: int,
+    sample_weight: ArrayLike | None,
+    verbose: bool,
+) -> tuple[Result, Any]:
+    """DBSCAN (Ester et al. 1996). Also return the search, which holds the checked items."""
+    if as_amount(eps, "eps") == 0:
+        raise ValueError("eps must be above 0.")
+    min_samples = as_count(min_samples, "min_samples")
+    if min_samples > MOST_ROWS**1.4:
+        raise ValueError(
+            f"min_samples must be at most {MOST_ROWS**1.4:.0e}. Scale the weights down."
+        )
+    with progress_bar("DBSCAN", 3, shown=verbose) as advance:
+        around = neighbors.around(X, float(eps))
+        weights = None if sample_weight is None else as_weights(sample_weight, around.n)
+        advance()
+        is_core, is_alone = find_cores(around, weights, min_samples)
+        advance()
+        labels = around.labels(is_core, is_alone)
+        advance()
+    return Result(labels, np.flatnonzero(is_core), int(labels.max()) + 1), around
+
+
+def dbscan(
+    X: Any,
+    eps: float = 0.5,
+    min_samples: int = 5,
+    *,
+    sample_weight: ArrayLike | None = None,
+    metric: MetricName = "euclidean",
+    metric_params: Mapping[str, Any] | None = None,
+    verbose: bool = False,
+) -> Result:
+    """Cluster the items of `X` by density. The arguments are those of `fastclust.DBSCAN`.
+
+    >>> dbscan([[1], [2], [3], [8], [9], [25]], 1, 2).labels.tolist()
+    [0, 0, 0, 1, 1, -1]
+    """
+    neighbors = Neighbors(metric, metric_params, X, sample_weight)
+    return cluster(neighbors, X, eps, min_samples, sample_weight, verbose)[0]
+
+
+def k_distances(
+    X: Any,
+    k: int,
+    *,
+    metric: MetricName = "euclidean",
+    metric_params: Mapping[str, Any] | None = None,
+) -> Doubles:
+    """Each row's distance to its k-th nearest row, with itself as the first, in the rows' order.
+
+    It is the least `eps` at which that row is core for `min_samples=k`.
+
+    >>> k_distances([[1], [2], [4], [9]], 2).tolist()
+    [1.0, 1.0, 2.0, 5.0]
+    """
+    return Neighbors(metric, metric_params, X, None).kth_distances(X, k)
+
+
+def knee(distances: ArrayLike) -> float:
+    """Where the sorted `k_distances` bend upwards: the point farthest below their chord.
+
+    >>> round(knee([1, 1, 1.1, 1.2, 6, 9]), 6)
+    1.2
+    """
+    curve = np.sort(np.asarray(distances, np.float64), axis=None)
+    curve = curve[(curve > 0) & np.isfinite(curve)]
+    if not len(curve):
+        raise ValueError(
+            "No k-distance is above 0 and finite, so none suggests an eps. Use a larger k if most "
+            "rows are duplicates, or a smaller one if they have few neighbours."
+        )
+    curve = curve[: len(curve) - int(_OUTLYING * len(curve))]
+    chord = np.linspace(curve[0], curve[-1], len(curve))
+    return float(curve[(chord - curve).argmax()] * _ROUNDING)
+
+
+def suggest_eps(
+    X: Any,
+    min_samples: int = 5,
+    *,
+    metric: MetricName = "euclidean",
+    metric_params: Mapping[str, Any] | None = None,
+) -> float:
+    """The `knee` of the `k_distances`, with k = `min_samples` but at least 2."""
+    k = max(as_count(min_samples, "min_samples"), 2)
+    return knee(k_distances(X, k, metric=metric, metric_params=metric_params))

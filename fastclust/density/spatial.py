@@ -1,0 +1,74 @@
+"""Neighbourhoods under a metric that Euclidean balls bound, through tiles and boxes."""
+
+import math
+
+import numpy as np
+
+from fastclust.density.blockwise import Blockwise
+from fastclust.density.borders import lowest_labels
+from fastclust.density.counting import count_neighbors
+from fastclust.density.embedding import Embedding
+from fastclust.density.linking import link
+from fastclust.density.ranking import kth_values
+from fastclust.density.reach import Reach, positions_of
+from fastclust.density.walk import Ball, Walker
+from fastclust.geometry.dissimilarity.vectors import Vectors
+from fastclust.runtime.arrays import Array, Doubles
+
+_UNITS_ACROSS = 2.0**5  # the data, when no radius gives a unit
+
+
+def _prepare(parts: list[Vectors], reach: Reach, limit: float) -> tuple[Embedding, Walker]:
+    """To walk from the last part to the first, with the outer radius as the unit."""
+    inner, outer = reach.radii(limit)
+    embedding = Embedding([positions_of(part) for part in parts], outer, truncates=True)
+    ball = Ball(limit, inner / outer if embedding.is_whole else -1.0, 1.0)
+    return embedding, Walker(parts[-1], parts[0], ball)
+
+
+class Spatial(Blockwise):
+    def __init__(self, items: Vectors, limit: float, reach: Reach) -> None:
+        super().__init__(items, limit)
+        self._embedding, self._walker = _prepare([items], reach, limit)
+
+    def totals(self, weights: Doubles | None, enough: float) -> Doubles:
+        return count_neighbors(self._embedding, self._walker, weights, enough)
+
+    def labels(self, is_core: Array, is_alone: Array) -> Array:
+        embedding, labels = self._embedding, np.full(self.n, -1)
+        places = np.flatnonzero(is_core.take(embedding.order))
+        if not len(places):
+            return labels
+        cores = embedding.targets(places)
+        clusters = labels[cores.ids] = link(embedding, self._walker, cores)
+        others = np.flatnonzero(~(is_core | is_alone).take(embedding.order))
+        if len(others):
+            queries = embedding.queries(others, places)
+            labels[queries.ids] = lowest_labels(self._walker, queries, cores, clusters)
+        return labels
+
+
+def lowest_in_space(
+    items: Vectors, cores: Vectors, labels: Array, limit: float, reach: Reach
+) -> Array:
+    """For each item, the lowest of the `labels` of the cores around it, or -1."""
+    embedding, walker = _prepare([cores, items], reach, limit)
+    places, others = (
+        np.flatnonzero(embedding.order < cores.n),
+        np.flatnonzero(embedding.order >= cores.n),
+    )
+    targets, queries = embedding.targets(places), embedding.queries(others, places, cores.n)
+    found = np.empty(items.n, np.intp)
+    found[queries.ids] = lowest_labels(
+        walker, queries, targets, labels[targets.ids].astype(np.uint32)
+    )
+    return found
+
+
+def kth_in_space(items: Vectors, k: int, reach: Reach) -> Doubles:
+    positions = positions_of(items)
+    sample = positions.at(slice(None, None, items.n // 64 + 1))
+    spread = float(np.median(np.abs(sample - np.median(sample, axis=0)).max(axis=1)))
+    unit = max(spread / _UNITS_ACROSS, positions.extent.magnitude * 2.0**-44, 1e-150)
+    embedding = Embedding([positions], unit, truncates=False)
+    return kth_values(embedding, Walker(items, items, Ball(0.0, -1.0, math.inf)), reach, unit, k)

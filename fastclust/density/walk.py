@@ -1,0 +1,296 @@
+"""A tile of queries meets the targets within its reach, from its own place outwards.
+
+Boxes rule out nodes, and float32 scores rule pairs out or in. The definition decides the rest.
+What is done with a neighbour, and which are still wanted, is up to a task: a named tuple with a
+variant of each of the generic functions here.
+"""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastclust.density.embedding import Queries, Targets
+from fastclust.geometry.dissimilarity.formulas import Formula
+from fastclust.geometry.dissimilarity.pairs import pair_value
+from fastclust.geometry.dissimilarity.vectors import Vectors
+from fastclust.geometry.frame import highest_score, lowest_score, tolerance
+from fastclust.geometry.tiles import pack, score_tile, squared_norms
+from fastclust.geometry.tree import Tree
+from fastclust.runtime.arrays import Array, Floats, Indices, aligned_zeros
+from fastclust.runtime.cpu import LANES
+from fastclust.runtime.jit import generic, inline, kernel
+from fastclust.runtime.pool import PerWorker, spread
+from fastclust.runtime.simd import (
+    Vector,
+    bits,
+    full,
+    iota,
+    least_lane,
+    load,
+    maximum,
+    minimum,
+    muladd,
+    pop_bit,
+    store,
+    where,
+)
+from fastclust.sources.rows import COLUMNS, Rows
+
+EVERY_LANE = -1
+NO_LIMIT = 2**62
+_SHIFT = LANES.bit_length() - 1
+_BOX_ROUNDING = np.float32(1 + 2.0**-18)
+_NORMS, _INNER, _OUTER, _REACH = range(4)
+
+
+class Ball(NamedTuple):
+    """A neighbour's value is at most `limit`. The radii are in the embedding's units."""
+
+    limit: float
+    inner: float
+    outer: float
+
+
+class Scope(NamedTuple):
+    """Ring 0 is the home tile, ring 1 the rest of its parent, and so on outwards."""
+
+    rings: tuple[int, int] = (0, 32)
+    mirrors: bool = False  # Then the queries are the targets, and meet only later tiles.
+    budget: int = NO_LIMIT  # of tiles to score
+
+
+class Bench(NamedTuple):
+    ids: Indices  # (LANES,)
+    tile: Floats  # (width, LANES)
+    scores: Floats  # (LANES, LANES)
+    limits: Floats  # by lane: |y|**2, the scores of the two balls, and the squared reach to a box
+    box: Floats  # (2, COLUMNS), the tile's corners
+    stack: Array  # of heights and nodes
+    keys: Indices  # (LANES,), for the task
+
+
+@generic
+def begin(task: Any, tile: int, bench: Bench) -> None:
+    """Take up the queries of `tile`."""
+
+
+@generic
+def wanting_node(task: Any, tile: int, slot: int, bench: Bench) -> int:
+    """The lanes that may gain from the node in this `slot` of the tree."""
+    return EVERY_LANE
+
+
+@generic
+def wanting_row(task: Any, tile: int, j: int, bench: Bench) -> int:
+    return EVERY_LANE
+
+
+@generic
+def confirm(
+    task: Any, tile: int, lane: int, value: float, ball: Ball, targets: Targets, bench: Bench
+) -> bool:
+    """Whether a pair with this value, by the definition, is to be accepted."""
+    return value <= ball.limit
+
+
+@generic
+def accept(task: Any, tile: int, j: int, is_neighbor: Vector, bench: Bench) -> None:
+    """Target `j` is a neighbour of these lanes, and perhaps of others that did not want it."""
+
+
+@inline
+def slot_of(tree: Tree, height: int, node: int) -> int:
+    return int(tree.firsts[height + 1] * LANES + node)
+
+
+@inline
+def set_outer(radius: Vector, targets: Targets, bench: Bench) -> None:
+    """A lane whose radius is negative meets nothing."""
+    within = tolerance(targets.centers.slack, load(bench.limits, (_NORMS, 0), LANES))
+    reach = (radius + within[2]) * _BOX_ROUNDING
+    store(bench.limits, (_OUTER, 0), where(radius >= 0, highest_score(radius, within), -np.inf))
+    store(bench.limits, (_REACH, 0), where(radius >= 0, reach * reach, -np.inf))
+
+
+@inline
+def _load_tile(queries: Queries, tile: int, ball: Ball, targets: Targets, bench: Bench) -> None:
+    store(bench.ids, 0, iota(LANES) + tile * LANES)
+    pack(queries.rows, bench.ids, queries.frame, bench.tile)
+    is_real, norms = (
+        iota(LANES) < queries.ids.shape[0] - tile * LANES,
+        squared_norms(bench.tile, targets.centers.d),
+    )
+    inner = lowest_score(
+        full(np.float32(ball.inner), LANES, 1), tolerance(targets.centers.slack, norms)
+    )
+    store(bench.limits, (_NORMS, 0), norms)
+    store(bench.limits, (_INNER, 0), where(is_real, inner, -np.inf))
+    set_outer(where(is_real, np.float32(ball.outer), np.float32(-1)), targets, bench)
+    for column in range(targets.tree.middles.shape[1]):
+        y = load(bench.tile, (column, 0), LANES)
+        bench.box[0, column], bench.box[1, column] = least_lane(y), -least_lane(-y)
+
+
+@inline
+def _push(tree: Tree, height: int, parent: int, wanted: int, depth: int, bench: Bench) -> int:
+    """Stack the `wanted` children of `parent`, at this `height`, whose boxes are within reach."""
+    at, squares = tree.firsts[height + 1] + parent, full(np.float32(0), LANES, 1)
+    for column in range(tree.middles.shape[1]):
+        middles = load(tree.middles, (at, column, 0), LANES)
+        offsets = maximum(bench.box[0, column] - middles, middles - bench.box[1, column])
+        gaps = maximum(offsets - load(tree.halves, (at, column, 0), LANES), 0)
+        squares = muladd(gaps, gaps, squares)
+    farthest = -least_lane(-load(bench.limits, (_REACH, 0), LANES))
+    near = wanted & bits(
+        (squares <= farthest) & (iota(LANES) < tree.sizes[height] - parent * LANES)
+    )
+    while near:
+        lane, near = pop_bit(near)
+        bench.stack[depth, 0], bench.stack[depth, 1] = height, parent * LANES + lane
+        depth += 1
+    return depth
+
+
+@inline
+def _lanes_near(tree: Tree, slot: int, bench: Bench) -> int:
+    at, lane, squares = slot >> _SHIFT, slot & LANES - 1, full(np.float32(0), LANES, 1)
+    for column in range(tree.middles.shape[1]):
+        offsets = abs(load(bench.tile, (column, 0), LANES) - tree.middles[at, column, lane])
+        gaps = maximum(offsets - tree.halves[at, column, lane], 0)
+        squares = muladd(gaps, gaps, squares)
+    return int(bits(squares <= load(bench.limits, (_REACH, 0), LANES)))
+
+
+@inline
+def _score(targets: Targets, node: int, bench: Bench) -> bool:
+    """Say if any pair may be within reach."""
+    store(bench.ids, 0, iota(LANES) + node * LANES)
+    norms, centers = load(bench.limits, (_NORMS, 0), LANES), targets.centers
+    score_tile(bench.tile, centers.d, norms, centers, bench.ids, LANES, bench.scores)
+    least = load(bench.scores, (0, 0), LANES)
+    for row in range(1, LANES):
+        least = minimum(load(bench.scores, (row, 0), LANES), least)
+    return bool(bits(least <= load(bench.limits, (_OUTER, 0), LANES)))
+
+
+@inline
+def _meet(
+    task: Any,
+    exact: Any,
+    ball: Ball,
+    queries: Queries,
+    tile: int,
+    targets: Targets,
+    node: int,
+    bench: Bench,
+) -> None:
+    formula, rows, others = exact
+    inner = load(bench.limits, (_INNER, 0), LANES)
+    for row in range(minimum(targets.ids.shape[0] - node * LANES, LANES)):
+        j, scores = node * LANES + row, load(bench.scores, (row, 0), LANES)
+        near = bits(scores <= load(bench.limits, (_OUTER, 0), LANES))
+        if not near:
+            continue
+        near &= wanting_row(task, tile, j, bench)
+        doubtful = near & ~bits(scores <= inner)
+        while doubtful:
+            lane, doubtful = pop_bit(doubtful)
+            value = pair_value(
+                rows, queries.ids[tile * LANES + lane], others, targets.ids[j], formula
+            )
+            if confirm(task, tile, lane, value, ball, targets, bench):
+                bench.scores[row, lane] = -np.inf
+        if near:
+            accept(task, tile, j, load(bench.scores, (row, 0), LANES) <= inner, bench)
+
+
+@kernel
+def _walk(
+    task: tuple[Any, ...],
+    formula: Formula,
+    rows: Rows,
+    others: Rows,
+    ball: Ball,
+    queries: Queries,
+    targets: Targets,
+    scope: Scope,
+    bench: Bench,
+    is_open: Array,
+    start: int,
+    stop: int,
+) -> None:
+    """Walk from the tiles that are open. They stay so only if they use up the budget."""
+    tree = targets.tree
+    for tile in range(start, stop):
+        if not is_open[tile]:
+            continue
+        _load_tile(queries, tile, ball, targets, bench)
+        begin(task, tile, bench)
+        budget, home = scope.budget, np.int64(queries.homes[tile])
+        for ring in range(scope.rings[0], minimum(scope.rings[1], tree.sizes.shape[0])):
+            height = maximum(ring - 1, 0)
+            ancestor = home >> _SHIFT * height
+            own = 1 << (ancestor & LANES - 1)
+            wanted = own if ring == 0 else -own << 1 if scope.mirrors else ~own
+            depth = _push(tree, height, ancestor >> _SHIFT, wanted, 0, bench)
+            while depth and budget:
+                depth -= 1
+                height, node = bench.stack[depth, 0], bench.stack[depth, 1]
+                slot = slot_of(tree, height, node)
+                lanes = wanting_node(task, tile, slot, bench)
+                if not (lanes and lanes & _lanes_near(tree, slot, bench)):
+                    continue
+                if height:
+                    depth = _push(tree, height - 1, node, EVERY_LANE, depth, bench)
+                    continue
+                budget -= 1
+                if _score(targets, node, bench):
+                    _meet(task, (formula, rows, others), ball, queries, tile, targets, node, bench)
+        is_open[tile] = budget == 0
+
+
+def _new_bench(width: int, heights: int) -> Bench:
+    tile, scores, limits = (aligned_zeros((rows, LANES), np.float32) for rows in (width, LANES, 4))
+    box, stack = np.zeros((2, COLUMNS), np.float32), np.zeros((LANES * heights, 2), np.int64)
+    ids, keys = np.zeros((2, LANES), np.uint32)
+    return Bench(ids, tile, scores, limits, box, stack, keys)
+
+
+class Walker:
+    """Walks from `items`, to `others` under the same metric."""
+
+    def __init__(self, items: Vectors, others: Vectors, ball: Ball) -> None:
+        self._exact, self.ball = (items.formula, items.points.rows, others.points.rows), ball
+
+    def walk(
+        self,
+        task_for: Callable[[int], Any],
+        queries: Queries,
+        targets: Targets,
+        scope: Scope,
+        is_due: Array | None = None,
+    ) -> Array:
+        """`task_for` is given the worker. Return a mask of the tiles that used up their budget."""
+        tiles, tree, d = len(queries.homes), targets.tree, targets.centers.d
+        is_cut_short = np.ones(tiles, bool) if is_due is None else is_due.copy()
+        benches = PerWorker(lambda: _new_bench(len(queries.frame.scale), len(tree.sizes)))
+        # The work is not known beforehand. Taking it to be large keeps chunks short for Ctrl-C.
+        met = min(tree.sizes[0], LANES ** (scope.rings[1] - 1), 4.0 ** min(d, 20), scope.budget)
+        spread(
+            lambda start, stop, worker: _walk(
+                task_for(worker),
+                *self._exact,
+                self.ball,
+                queries,
+                targets,
+                scope,
+                benches[worker],
+                is_cut_short,
+                start,
+                stop,
+            ),
+            tiles,
+            np.count_nonzero(is_cut_short) * (200 + met * 8 * (d + 8) * LANES / 16),
+        )
+        return is_cut_short

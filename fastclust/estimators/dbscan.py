@@ -1,0 +1,124 @@
+"""The `DBSCAN` estimator."""
+
+from collections.abc import Mapping
+from typing import Any, Self
+
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, ClusterMixin
+from sklearn.utils.validation import check_is_fitted
+
+from fastclust.density.functions import cluster
+from fastclust.density.neighbors import Neighbors
+from fastclust.estimators.columns import check_columns, column_names, remember_columns
+from fastclust.geometry.dissimilarity.names import MetricName
+from fastclust.runtime.arrays import Array
+from fastclust.sources.reorder import rows_at
+
+
+class DBSCAN(ClusterMixin, BaseEstimator):
+    """Clustering by density, with scikit-learn's labels, in memory linear in the rows.
+
+    Parameters
+    ----------
+    eps : float, default=0.5
+        Rows at most this far apart are neighbours.
+    min_samples : int, default=5
+        A row is core if its neighbours, itself included, have this much weight.
+    metric : str or callable, default="euclidean"
+        Any of `fastclust.KMedoids`'s. A "precomputed" matrix may be sparse, and then its missing
+        entries are far.
+    metric_params : dict, optional
+    algorithm, leaf_size, n_jobs
+        Accepted for scikit-learn's sake. threadpoolctl limits the threads.
+    p : float, optional
+        The power of "minkowski".
+    verbose : bool, default=False
+        Show a progress bar.
+
+    Attributes
+    ----------
+    labels_ : ndarray of shape (n,)
+        Clusters are numbered by their first core rows, and noise is -1. A row that borders several
+        takes the lowest.
+    core_sample_indices_ : ndarray
+    components_ : a copy of the core rows
+    n_features_in_ : int
+        Unless the items are strings or other objects.
+    feature_names_in_ : ndarray of shape (d,)
+        Only after a fit on a frame whose column names are strings.
+
+    Examples
+    --------
+    >>> model = DBSCAN(1, min_samples=2).fit([[1], [2], [3], [8], [9], [25]])
+    >>> model.labels_.tolist(), model.predict([[7], [5]]).tolist()
+    ([0, 0, 0, 1, 1, -1], [1, -1])
+    """
+
+    def __init__(
+        self,
+        eps: float = 0.5,
+        *,
+        min_samples: int = 5,
+        metric: MetricName = "euclidean",
+        metric_params: Mapping[str, Any] | None = None,
+        algorithm: str = "auto",
+        leaf_size: int = 30,
+        p: float | None = None,
+        n_jobs: int | None = None,
+        verbose: int = False,
+    ) -> None:
+        self.eps = eps
+        self.min_samples = min_samples
+        self.metric = metric
+        self.metric_params = metric_params
+        self.algorithm = algorithm
+        self.leaf_size = leaf_size
+        self.p = p
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    def fit(self, X: Any, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
+        """Cluster the items of `X`. One of weight 0 gets a label, and changes nothing else."""
+        names, params = column_names(X), self.metric_params
+        if self.p is not None and self.metric in ("minkowski", "p"):
+            params = {"p": self.p, **(params or {})}
+        neighbors = Neighbors(self.metric, params, X, sample_weight)
+        result, around = cluster(
+            neighbors, X, self.eps, self.min_samples, sample_weight, bool(self.verbose)
+        )
+        ids = result.core_indices
+        if self.metric == "precomputed":
+            components, d = rows_at(X, ids), around.n
+        else:
+            components, d = around.items.originals(X, ids), around.items.d
+        remember_columns(self, d, names)
+        self._neighbors, self._eps = neighbors, float(self.eps)
+        self.labels_: Array = result.labels
+        self.core_sample_indices_ = ids
+        self.components_ = components
+        return self
+
+    def fit_predict(
+        self, X: Any, y: object = None, sample_weight: ArrayLike | None = None
+    ) -> Array:
+        """Fit, and return `labels_`."""
+        return self.fit(X, sample_weight=sample_weight).labels_
+
+    def predict(self, X: Any) -> Array:
+        """The lowest label among the core rows within `eps` of each item, else -1.
+
+        "precomputed" takes dissimilarities to the training rows.
+        """
+        check_is_fitted(self)
+        if hasattr(self, "n_features_in_"):
+            check_columns(self, X)
+        return self._neighbors.lowest_labels(
+            X, self.components_, self.core_sample_indices_, self.labels_, self._eps
+        )
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.pairwise = tags.input_tags.positive_only = self.metric == "precomputed"
+        tags.input_tags.allow_nan = self.metric in ("nan_euclidean", "gower")
+        tags.input_tags.sparse = True
+        return tags
