@@ -31,8 +31,8 @@ class GaussianMixture(DensityMixin, BaseEstimator):
     tol : float, default=1e-3
         The fit stops when the mean log-likelihood changes by less.
     reg_covar : float or "auto", default="auto"
-        Added to every variance. "auto" is 1e-6 of each column's variance within the clusters
-        that the fit starts from.
+        Added to every variance. "auto" is 1e-6 of each column's least variance within the
+        clusters that the fit starts from.
     max_iter : int, default=100
     n_init : int, default=1
         How many starts to try. Given means are tried once.
@@ -121,13 +121,14 @@ class GaussianMixture(DensityMixin, BaseEstimator):
         names, earlier = column_names(X), None
         if as_flag(self.warm_start, "warm_start") and hasattr(self, "converged_"):
             check_columns(self, X)
-            earlier = Earlier(self._mixture(), self.reg_covar_, self.lower_bound_)
+            earlier = Earlier(self._mixture(), self._auto_floor, self.lower_bound_)
         settings = Settings(*(getattr(self, name) for name in Settings._fields))
         result = fit_mixture(X, sample_weight, settings, earlier)
         if result.shortfall:
             warnings.warn(result.shortfall, ConvergenceWarning, stacklevel=2)
         remember_columns(self, result.means.shape[1], names)
         self._kind = self.covariance_type
+        self._auto_floor: Doubles | None = result.reg_covar if self.reg_covar == "auto" else None
         self.weights_ = result.weights
         self.means_ = result.means
         self.covariances_ = result.covariances
@@ -184,24 +185,23 @@ class GaussianMixture(DensityMixin, BaseEstimator):
         return self._mixture().sample(as_count(n_samples, "n_samples"), rng)
 
     def _n_parameters(self) -> int:
-        mixture = self._mixture()
+        mixture = self._mixture(with_covariances=False)
         return parameter_count(mixture.kind, *mixture.means.shape)
 
-    def _mixture(self) -> Mixture:
+    def _mixture(self, *, with_covariances: bool = True) -> Mixture:
         """From the attributes as they are now, since callers set them by hand."""
         check_is_fitted(self, "means_")
         (k, d), kind = np.shape(self.means_), getattr(self, "_kind", self.covariance_type)
-        shapes = {"weights_": (k,), "means_": (k, d)}
-        shapes |= dict.fromkeys(
-            ("covariances_", "precisions_cholesky_"), covariance_shape(kind, k, d)
-        )
-        return Mixture(
-            kind,
-            *(as_parameter(getattr(self, name), name, shape) for name, shape in shapes.items()),
-        )
+
+        def checked(name: str, *shape: int) -> Doubles:
+            return as_parameter(getattr(self, name), name, shape or covariance_shape(kind, k, d))
+
+        weights, means = checked("weights_", k), checked("means_", k, d)
+        covariances = checked("covariances_") if with_covariances else np.empty(0)
+        return Mixture(kind, weights, means, covariances, checked("precisions_cholesky_"))
 
     def _answers(self, X: ArrayLike, **wanted: bool) -> Answers:
-        mixture = self._mixture()
+        mixture = self._mixture(with_covariances=False)
         if hasattr(self, "n_features_in_"):
             check_columns(self, X)
         points, (k, d) = Points(X), mixture.means.shape

@@ -1,11 +1,13 @@
 """The alternating method (Maranzana 1963): assign the points, then recentre each cluster."""
 
+from functools import partial
+
 import numpy as np
 
 from fastclust.kmedoids.assignment import Assignment, column_to
 from fastclust.kmedoids.matrix import Matrix
 from fastclust.kmedoids.sums import Levels
-from fastclust.kmedoids.table import Table, price_at
+from fastclust.kmedoids.table import Table, prices_at
 from fastclust.runtime.arrays import Array
 
 
@@ -31,7 +33,10 @@ def recenter(matrix: Matrix, assignment: Assignment, table: Table) -> bool:
     eligible_for = eligible_for[table.rows]
     for slot in np.flatnonzero(sizes).tolist():
         if move := table.best(
-            eligible_for == slot, slice(slot, slot + 1), price_at(matrix, levels), must_gain=False
+            eligible_for == slot,
+            slice(slot, slot + 1),
+            partial(prices_at, matrix, levels),
+            must_gain=False,
         ):
             chosen[slot] = move.row
     if not sizes.all():

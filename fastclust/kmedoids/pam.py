@@ -1,12 +1,14 @@
 """PAM (Kaufman and Rousseeuw 1990): BUILD, and the best of all swaps."""
 
+from functools import partial
+
 import numpy as np
 
 from fastclust.kmedoids.assignment import column_to
 from fastclust.kmedoids.matrix import Matrix
 from fastclust.kmedoids.search import Search
 from fastclust.kmedoids.sums import Levels
-from fastclust.kmedoids.table import Table, price_at
+from fastclust.kmedoids.table import Table, prices_at
 from fastclust.runtime.arrays import Array
 
 
@@ -22,7 +24,7 @@ def build(matrix: Matrix, k: int) -> Array:
         if medoids and cost == 0:
             return np.array([*medoids, *table.rows[is_open]][:k])
         table.follow(levels, cost)
-        move = table.best(is_open, slice(0, 1), price_at(matrix, levels), must_gain=False)
+        move = table.best(is_open, slice(0, 1), partial(prices_at, matrix, levels), must_gain=False)
         assert move
         column = column_to(points, points, move.row)
         nearest = np.minimum(column, nearest) if medoids else column

@@ -152,7 +152,7 @@ def fit_medoids(X: Any, sample_weight: ArrayLike | None, settings: Settings) -> 
         counts=np.bincount(labels[weights > 0], minlength=k),
         inertia=final.cost[0],
         n_iter=best.n_iter,
-        stop_reason=best.stop_reason,
+        stop_reason="callback" if run.stop_reason == "callback" else best.stop_reason,
         history=best.history,
         run_inertias=np.array(run_inertias),
         refinements=tuple(refinements),

@@ -13,7 +13,7 @@ from fastclust.kmedoids.fasterpam import descend
 from fastclust.kmedoids.matrix import Matrix
 from fastclust.kmedoids.refine import refined
 from fastclust.kmedoids.search import Search
-from fastclust.kmedoids.table import Table
+from fastclust.kmedoids.table import Table, tables_for
 from fastclust.runtime.arrays import Array, Doubles
 from fastclust.sources.sampling import draw_by_importance
 
@@ -71,7 +71,9 @@ def _shortlist(assignment: Assignment, rng: np.random.Generator) -> Array:
 def _search_among(sample: Assignment, rows: Array) -> tuple[Search, list[Table]]:
     candidates = np.union1d(rows, sample.medoids)
     matrix = Matrix(sample.points, sample.weights, sample.pool, candidates)
-    return Search(matrix, sample), [Table(matrix, np.arange(len(candidates)), len(sample.medoids))]
+    return Search(matrix, sample), tables_for(
+        matrix, np.arange(len(candidates)), len(sample.medoids), 2 * _SHORTLIST
+    )
 
 
 def _improve(sample: Assignment, candidates: Array) -> bool:

@@ -1,6 +1,7 @@
 """Medoids that are being swapped, with each point's two nearest by the stored matrix."""
 
 import copy
+from collections.abc import Iterable
 from typing import Self
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from fastclust.kmedoids.assignment import Assignment, Nearest, new_nearest, rank
 from fastclust.kmedoids.matrix import Matrix
 from fastclust.kmedoids.sums import Levels
-from fastclust.kmedoids.table import Move, Table
+from fastclust.kmedoids.table import Move, Table, prices_at
 from fastclust.runtime.arrays import Array, Doubles
 from fastclust.runtime.exact import ZERO, Expansion, exact_dot
 from fastclust.runtime.jit import inline, kernel
@@ -101,6 +102,16 @@ class Search:
             np.tile(matrix.weights[ids], 2), np.concatenate([block.min(axis=1), -before])
         )
 
+    def _prices(self, moves: list[Move]) -> Iterable[Expansion]:
+        """For many moves, it pays to measure every point's two nearest medoids once."""
+        matrix = self.matrix
+        if len(moves) <= 4 + len(self.medoids) // 4:
+            return map(self._price, moves)
+        slots, _, first, second = Assignment(
+            matrix.points, matrix.weights, matrix.pool, self.medoids
+        ).nearest
+        return prices_at(matrix, Levels(slots, first, second), moves)
+
     def swap(self, move: Move) -> None:
         column = self.matrix.candidates.searchsorted(move.row)
         self.is_free[self._columns[move.slot]], self.is_free[column] = True, False
@@ -115,7 +126,7 @@ class Search:
         slots, _, first, second = self._nearest
         table.follow(Levels(slots, first, second), self._rough_cost)
         is_open, every_slot = self.is_free[table.columns], slice(0, len(self.medoids))
-        if move := table.best(is_open, every_slot, self._price, must_gain=True):
+        if move := table.best(is_open, every_slot, self._prices, must_gain=True):
             self.swap(move)
         return move is not None
 

@@ -10,7 +10,8 @@ partial sum, which is at most the sums' volume.
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
+from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
@@ -18,8 +19,8 @@ import numpy as np
 from fastclust.kmedoids.assignment import column_to
 from fastclust.kmedoids.matrix import Matrix
 from fastclust.kmedoids.sums import Levels, Sums
-from fastclust.runtime.arrays import Array
-from fastclust.runtime.exact import ZERO, Expansion, exact_dot
+from fastclust.runtime.arrays import Array, Doubles
+from fastclust.runtime.exact import ZERO, Expansion, exact_dot, expansion_of
 
 _MOST_ROUNDING = 2.0**-24  # of the cost; beyond it, the sums are made afresh
 _SPARE = 1.01
@@ -30,19 +31,29 @@ class Move(NamedTuple):
     slot: int
 
 
-Price = Callable[[Move], Expansion]
+Price = Callable[[list[Move]], Iterable[Expansion]]
 
 
-def price_at(matrix: Matrix, levels: Levels) -> Price:
-    """For levels that are exact."""
+def prices_at(matrix: Matrix, levels: Levels, moves: list[Move]) -> Iterator[Expansion]:
+    """For exact `levels`. The moves of one row share its column and its gain."""
+    members = {slot: np.flatnonzero(levels.slots == slot) for slot in {move.slot for move in moves}}
+    for row, group in groupby(moves, lambda move: move.row):
+        column = column_to(matrix.points, matrix.pool, row)
+        kept, lost = np.minimum(column, levels.lows), np.minimum(column, levels.highs)
+        gain, is_loss = (
+            _change(matrix.weights, levels.lows, kept, np.flatnonzero(kept != levels.lows)),
+            lost != kept,
+        )
+        for move in group:
+            ids = members[move.slot][is_loss[members[move.slot]]]
+            yield expansion_of([*gain, *_change(matrix.weights, kept, lost, ids)])
 
-    def price(move: Move) -> Expansion:
-        column = column_to(matrix.points, matrix.pool, move.row)
-        [ids] = ((column < levels.lows) | (levels.slots == move.slot)).nonzero()
-        after, weights = np.minimum(column[ids], levels.highs[ids]), matrix.weights[ids]
-        return exact_dot(np.tile(weights, 2), np.concatenate([after, -levels.lows[ids]]))
 
-    return price
+def _change(weights: Doubles, before: Doubles, after: Doubles, ids: Array) -> Expansion:
+    if not len(ids):
+        return ZERO
+    own = weights[ids]
+    return exact_dot(np.concatenate([own, -own]), np.concatenate([after[ids], before[ids]]))
 
 
 class Table:
@@ -90,7 +101,7 @@ class Table:
         ]
         if error == 0 or (len(moves) == 1 and (least < -error or not must_gain)):
             return moves[0]
-        change, move = min((price(move), move) for move in moves)
+        change, move = min(zip(price(moves), moves, strict=True))
         return None if must_gain and change >= ZERO else move
 
 

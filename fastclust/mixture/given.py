@@ -31,7 +31,7 @@ def as_parameter(values: ArrayLike, name: str, shape: tuple[int, ...]) -> Double
 def _as_weights(values: ArrayLike, k: int) -> Doubles:
     weights = as_parameter(values, "weights_init", (k,))
     if weights.min() < 0 or abs(weights.sum() - 1) > 1e-6:
-        raise ValueError(f"weights_init must be at least 0 and sum to 1, not to {weights.sum()}.")
+        raise ValueError(f"weights_init must be at least 0 and sum to 1, but is {weights}.")
     return weights
 
 

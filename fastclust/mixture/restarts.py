@@ -57,7 +57,7 @@ class Earlier(NamedTuple):
     """A fit to go on from."""
 
     mixture: Mixture
-    floor: Doubles
+    floor: Doubles | None  # if it was automatic
     log_likelihood: float
 
 
@@ -150,7 +150,7 @@ def fit_mixture(
         finished = [max([*finished, (last, run, reason)], key=lambda each: each[0])]
         if reason == "callback":
             break
-    [(_, run, reason)] = finished
+    [(_, run, own_reason)] = finished
     mixture, history = run.mixture, run.history
     labels, scores, _ = data.sweeper.answers(model_of(mixture), labels=True, scores=True)
     scores *= data.points.weights_of(slice(None))
@@ -162,7 +162,7 @@ def fit_mixture(
         labels=labels.view(np.int32),
         log_likelihood=float(scores.sum()),
         n_iter=len(history.log_likelihood),
-        stop_reason=reason,
+        stop_reason=reason if reason == "callback" else own_reason,
         history=history,
         reg_covar=run.floor,
         seed=seed,

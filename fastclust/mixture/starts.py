@@ -19,7 +19,7 @@ from fastclust.kmeans.stopping import stop_rule
 from fastclust.mixture.densities import model_of
 from fastclust.mixture.parameters import Mixture
 from fastclust.mixture.statistics import Observations
-from fastclust.mixture.update import auto_floor, maximize, typical_variances
+from fastclust.mixture.update import auto_floor, maximize
 from fastclust.runtime.arrays import Array, Doubles, Indices
 from fastclust.sources.points import Points
 
@@ -51,17 +51,30 @@ def _draw(points: Points, k: int, rng: np.random.Generator) -> tuple[Array, Doub
     return present[is_kept], weights[is_kept] / chances[is_kept]
 
 
-def _spreads(rows: Doubles) -> tuple[Doubles, Doubles, Doubles]:
-    """Each column's middle, its broad spread, and a local one that ignores gaps between groups."""
+class _Spreads(NamedTuple):
+    """By column."""
+
+    middle: Doubles
+    broad: Doubles
+    local: Doubles  # It ignores gaps between groups, but not those of a coarse grid.
+    step: Doubles  # the least gap between two values
+
+
+def _spreads(rows: Doubles, weights: Doubles) -> _Spreads:
+    cumulative = weights.cumsum()
+    places = (np.arange(len(rows)) + 0.5) * (cumulative[-1] / len(rows))
+    ordered = np.sort(rows[cumulative.searchsorted(places)].T).T
     ranks = np.arange(_QUANTILES + 1) * (len(rows) - 1) / _QUANTILES
-    ordered = np.sort(rows.T).T
     quantiles = (ordered[np.floor(ranks).astype(int)] + ordered[np.ceil(ranks).astype(int)]) / 2
     middle, broad = quantiles[_QUANTILES // 2], quantiles[-2] - quantiles[1]
     if not broad.all():
-        broad = np.where(broad > 0, broad, 4 * np.abs(rows - middle).mean(axis=0))
+        broad = np.where(broad > 0, broad, 4 * np.abs(ordered - middle).mean(axis=0))
         broad[broad == 0] = 1
+    gaps = np.diff(ordered, axis=0)
+    step = gaps.min(axis=0, where=gaps > 0, initial=np.inf)
+    step[step == np.inf] = 0
     local = _QUANTILES * np.sort(np.diff(quantiles, axis=0), axis=0)[_QUANTILES // 2]
-    return middle, broad, np.where(local > 0, local, broad)
+    return _Spreads(middle, broad, np.maximum(np.where(local > 0, local, broad), 4 * step), step)
 
 
 def _cluster(
@@ -81,13 +94,20 @@ def _cluster(
     return result.labels.view(np.uint32), bool(is_in_doubt)
 
 
-def _judge(sample: Observations, kind: str, labels: Indices) -> _Trial:
-    found = sample.summarize(kind, labels)
-    floor = auto_floor(kind, found)
+def _judge(sample: Observations, kind: str, labels: Indices, step: Doubles) -> _Trial:
+    """The likelihood, as if each value were spread evenly over its `step`.
+
+    Otherwise a split on a column of zeros and ones would be likelier than any true clusters.
+    """
+    found, blur = sample.summarize(kind, labels), step**2 / 12
+    floor, shares = auto_floor(kind, found) + blur, found.masses / sample.total_weight
     mixture, *_ = maximize(kind, found, None, floor, 0.0, lambda: floor)
     scores = sample.sweeper.answers(model_of(mixture), scores=True).scores
-    total = float((scores * sample.points.weights_of(slice(None))).sum())
-    return _Trial(total / sample.total_weight, labels, mixture, typical_variances(found))
+    total = float((scores * sample.points.weights_of(slice(None))).sum()) / sample.total_weight
+    variances = found.variances + floor
+    total -= float((shares[:, None] * blur / variances).sum()) / 2
+    typical = np.exp((shares[:, None] * np.log(variances)).sum(axis=0))
+    return _Trial(total, labels, mixture, typical)
 
 
 def _is_same_partition(labels: Indices, other: Indices, k: int) -> bool:
@@ -99,7 +119,8 @@ def _is_same_partition(labels: Indices, other: Indices, k: int) -> bool:
 def _best_trial(
     rows: Doubles, weights: Doubles, kind: str, k: int, method: str, seed: int
 ) -> _Trial:
-    sample, (middle, broad, local) = Observations(Points(rows, weights), k), _spreads(rows)
+    sample = Observations(Points(rows, weights), k)
+    middle, broad, local, step = _spreads(rows, weights)
     judged_as = (
         "diag" if kind == "full" and len(rows) < _ROWS_PER_CELL * k * rows.shape[1] else kind
     )
@@ -116,7 +137,7 @@ def _best_trial(
     for scale in scales():
         labels, is_in_doubt = _cluster((rows - middle) / scale, weights, k, method, seed)
         if not any(_is_same_partition(labels, trial.labels, k) for trial in trials):
-            trials.append(_judge(sample, judged_as, labels))
+            trials.append(_judge(sample, judged_as, labels, step))
         if not is_in_doubt:
             break
     return max(trials, key=lambda trial: trial.log_likelihood)
@@ -126,9 +147,11 @@ def nearest_means(
     data: Observations, kind: str, means: Doubles, rng: np.random.Generator
 ) -> Indices:
     """Each row's nearest of the caller's `means`."""
-    k, scales = len(means), _spreads(data.points.at(_draw(data.points, len(means), rng)[0]))[2]
+    k, (ids, weights) = len(means), _draw(data.points, len(means), rng)
+    scales = _spreads(data.points.at(ids), weights).local
     factors = np.tile(1 / (scales if kind != "spherical" else 0 * scales + scales.max()), (k, 1))
-    mixture = Mixture("diag", np.ones(k), means, factors**-2, factors)
+    tilted = 1 - 1e-7 * np.arange(k) / k  # The first wins a tie, however the units round it.
+    mixture = Mixture("diag", tilted, means, factors**-2, factors)
     return data.sweeper.answers(model_of(mixture), labels=True).labels
 
 

@@ -108,9 +108,7 @@ class Sweeper:
     def __init__(self, points: Points, k: int) -> None:
         self.points, self._k = points, k
         self._blocks = PerWorker(lambda: new_block(k, points.width))
-        # The probabilities' dtype follows the rows', so that one machine code serves all passes.
-        self._dtype = np.float64 if points.X.dtype.char in "dB" else np.float32
-        self._no_answers = Answers(_NO_LABELS, _NONE, np.empty((0, 0), self._dtype))
+        self._no_answers = Answers(_NO_LABELS, _NONE, np.empty((0, 0), points.dtype))
 
     def answers(
         self,
@@ -121,14 +119,14 @@ class Sweeper:
         probabilities: bool = False,
     ) -> Answers:
         points, k, n = self.points, self._k, self.points.n
-        size = n * k * np.dtype(self._dtype).itemsize * probabilities
+        size = n * k * points.dtype.itemsize * probabilities
         require_memory(
             size, f"A {n:,} x {k:,} matrix of probabilities", "Pass fewer rows at a time."
         )
         answers = Answers(
             np.empty(n * labels, np.uint32),
             np.empty(n * scores),
-            np.empty((n * probabilities, k), self._dtype),
+            np.empty((n * probabilities, k), points.dtype),
         )
         cutoff = _SUBNORMAL if probabilities else _BELOW_ROUNDING * scores
         request = _Request(cutoff, _NO_MODEL.means, _NONE, _NO_LABELS)

@@ -10,43 +10,29 @@ from fastclust.mixture.statistics import Statistics
 from fastclust.runtime.arrays import Array, Doubles
 
 AUTO_SHARE = 1e-6  # of a column's variance within clusters
+_LEAST_FLOOR = 1e-300  # Its inverse must fit float64.
 _STARVED = 1e-15  # of the lightest row's weight
 _ROUNDING = 2.0**-48  # A standard deviation below this share of the mean is only its rounding.
 _INFLATION = 1e-10  # of a singular covariance's own diagonal
 
 
-def typical_variances(found: Statistics) -> Doubles:
-    """Each column's variance within clusters: the median by mass, which no wide one inflates.
+def variances_within(found: Statistics) -> Doubles:
+    """Each column's least variance within a cluster, so that no wide one swamps a tight one.
 
-    Where that is nil, it is the mean, or else the variance between clusters, or else 1.
+    Variances of 0 do not count. If all are, it is the variance between clusters, or else 0.
     """
-    shares, variances, means = found.masses / found.masses.sum(), found.variances, found.means
-    order = variances.argsort(axis=0, kind="stable")
-    middle = (shares[order].cumsum(axis=0) >= 0.5).argmax(axis=0)
-    columns = np.arange(variances.shape[1])
-    heaviest = means[shares.argmax()]
-    between = (shares[:, None] * (means - heaviest) ** 2).sum(axis=0)
-    noise = (heaviest * _ROUNDING) ** 2 / AUTO_SHARE
-    choices = [
-        variances[order[middle, columns], columns],
-        (shares[:, None] * variances).sum(axis=0),
-        between,
-    ]
-    typical: Doubles = np.select(
-        [each > noise for each in choices], choices, np.maximum(2 * noise, 1)
-    )
-    return typical
+    shares, means = found.masses / found.masses.sum(), found.means
+    least = found.variances.min(axis=0, where=found.variances > 0, initial=np.inf)
+    between = (shares[:, None] * (means - means[shares.argmax()]) ** 2).sum(axis=0)
+    return np.where(least < np.inf, least, between)
 
 
 def auto_floor(kind: str, found: Statistics) -> Doubles:
     """What `reg_covar="auto"` adds to each column's variance."""
+    variances = variances_within(found)
     if kind == "spherical":  # One variance serves all columns, so a constant one needs nothing.
-        extents = np.abs(found.means - found.means[0]).max(axis=0) + found.variances.max(axis=0)
-        return np.full(
-            len(extents),
-            AUTO_SHARE * (typical_variances(found) * (extents > 0)).mean() or AUTO_SHARE,
-        )
-    return AUTO_SHARE * typical_variances(found)
+        variances[:] = variances.mean()
+    return (AUTO_SHARE * np.where(variances > 0, variances, 1)).clip(_LEAST_FLOOR)
 
 
 def _with_floor(kind: str, found: Statistics, floor: Doubles) -> Doubles:

@@ -77,11 +77,16 @@ def _add_products(a: Doubles, b: Doubles, ledger: Doubles) -> int:
     return end
 
 
-def exact_dot(a: Doubles, b: Doubles) -> Expansion:
-    """The inner product, unless products come within 2**53 of underflow."""
-    ledger = new_ledger(2 * len(a))
-    terms, expansion = partial_sums(ledger, _add_products(a, b, ledger)), list[float]()
+def expansion_of(terms: list[float]) -> Expansion:
+    """The exact sum. It appends to `terms`."""
+    expansion = []
     while total := math.fsum(terms):
         expansion.append(total)
         terms.append(-total)
     return (*expansion, 0.0)
+
+
+def exact_dot(a: Doubles, b: Doubles) -> Expansion:
+    """The inner product, unless products come within 2**53 of underflow."""
+    ledger = new_ledger(2 * len(a))
+    return expansion_of(partial_sums(ledger, _add_products(a, b, ledger)))

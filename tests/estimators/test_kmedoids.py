@@ -13,7 +13,9 @@ from tests.support import NUMERIC_METRICS, blobs, rows_for, run_python
 
 def expected_failures(estimator):
     reason = "the check shuffles the rows, which changes a random start, and who wins a tie"
-    return {"check_sample_weight_equivalence_on_dense_data": reason}
+    return {
+        f"check_sample_weight_equivalence_on_{kind}_data": reason for kind in ("dense", "sparse")
+    }
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")

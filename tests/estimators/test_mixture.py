@@ -66,7 +66,7 @@ def test_samples_follow_the_mixture(kind):
 def test_parameters_set_by_hand_are_used():
     model = GaussianMixture(2, covariance_type="spherical")
     model.weights_, model.means_ = [0.5, 0.5], [[2], [8]]
-    model.covariances_, model.precisions_cholesky_ = [4, 4], [0.5, 0.5]
+    model.precisions_cholesky_ = [0.5, 0.5]
     assert model.predict([[4], [5], [6], [1e200]]).tolist() == [0, 0, 1, 0]
 
 

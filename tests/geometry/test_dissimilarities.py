@@ -129,6 +129,34 @@ def test_gower_takes_numbers_as_categories_when_told():
     assert pairwise_distances(codes, metric="gower", categorical=[0])[0].tolist() == [0, 1, 1]
 
 
+@pytest.mark.parametrize("categorical", ["code", ["code"], [0]])
+def test_gower_finds_a_frames_categories_by_name_or_position(categorical):
+    found = pairwise_distances(
+        pd.DataFrame({"code": [1, 2, 9]}), None, "gower", categorical=categorical
+    )
+    assert found[0].tolist() == [0, 1, 1]
+
+
+@pytest.mark.parametrize(
+    "cell",
+    [
+        lambda day: np.datetime64(f"2020-01-0{day}"),
+        lambda day: np.timedelta64(day, "D"),
+        lambda day: pd.Period(f"2020-01-0{day}"),
+        datetime.time,
+    ],
+)
+def test_gower_measures_times(cell):
+    assert pairwise_distances([[cell(day)] for day in (1, 2, 5)], None, "gower")[
+        0
+    ] == pytest.approx([0, 0.25, 1])
+
+
+def test_nan_euclidean_takes_nullable_columns():
+    table = pd.DataFrame({"a": [1, None], "b": [1.5, 2.5]}).convert_dtypes()
+    assert pairwise_distances(table, None, "nan_euclidean")[0, 1] == 2**0.5
+
+
 @given(st.lists(st.text("abé😀", max_size=7), min_size=1, max_size=9))
 def test_edit_distances_are_the_references(words):
     found = pairwise_distances(words, metric="levenshtein")
@@ -152,6 +180,13 @@ def test_a_function_is_a_metric(function):
 def test_a_function_gets_other_items_as_they_are():
     found = pairwise_distances([{1, 2}, {2}, set()], metric=lambda a, b: len(a ^ b))
     assert found[0].tolist() == [0, 1, 2]
+    codes = pd.DataFrame({"code": ["0101", "101"]})
+    assert pairwise_distances(codes, metric=lambda a, b: a != b)[0, 1] == 1
+    assert pairwise_distances([[1, 2]], [[1, 2, 3]], lambda a, b: len(a + b)) == 5
+
+
+def test_a_function_may_round_below_zero():
+    assert pairwise_distances([[1.0]], metric=lambda a, b: -2e-16) == 0
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@ import tracemalloc
 
 import numpy as np
 import pytest
+from sklearn.metrics import adjusted_rand_score
 
 from fastclust import GaussianMixture, mixture
 from fastclust.mixture.parameters import KINDS
@@ -49,6 +50,56 @@ def test_the_default_finds_blobs_in_any_units(kind, in_a_row, change):
         assert same_clusters(
             mixture.fit(X, 3, covariance_type=kind, random_state=seed).labels, truth
         )
+
+
+@each_unit_free_kind
+@pytest.mark.parametrize("share", [0.5, 0.3, 0.1, 0.02])
+def test_a_column_of_flags_does_not_outweigh_true_clusters(kind, share):
+    X, truth = blobs()
+    for seed in range(5):
+        rows = np.c_[X, np.random.default_rng(seed).random(300) < share]
+        labels = mixture.fit(rows, 3, covariance_type=kind, random_state=seed).labels
+        assert adjusted_rand_score(labels, truth) > 0.97
+
+
+def test_a_wide_cluster_does_not_swamp_tight_ones():
+    X, truth = blobs()
+    wide = np.random.default_rng(1).normal(1e6, 1e4, (600, 2))
+    result = mixture.fit(np.r_[X[:200], wide], 3, means_init=[[0, 0], [10, 0], [1e6, 1e6]])
+    assert result.labels.tolist() == [*truth[:200], *[2] * 600]
+    assert result.reg_covar.max() < 2e-6
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_the_log_likelihood_does_not_fall_on_skewed_columns(seed):
+    X = np.exp(5 * np.random.default_rng(seed).normal(size=(500, 3)))
+    assert np.diff(mixture.fit(X, 4, random_state=0).history.log_likelihood).min() > -1e-3
+
+
+def test_rows_of_negligible_weight_do_not_decide_the_start():
+    (X, truth), rng = blobs(), np.random.default_rng(2)
+    X, weights = np.r_[X, rng.uniform(-1, 1, (600, 2)) * [1e4, 10]], [1] * 300 + [1e-30] * 600
+    assert same_clusters(
+        mixture.fit(X, 3, sample_weight=weights, random_state=0).labels[:300], truth
+    )
+
+
+def test_exact_values_at_a_huge_offset_keep_their_clusters():
+    X, truth = blobs()
+    assert same_clusters(mixture.fit(X.round() + 1.7e15, 3, random_state=0).labels, truth)
+
+
+@each_kind
+def test_units_do_not_break_ties_between_given_means(kind):
+    X, means = (
+        np.random.default_rng(0).integers(1, 6, (200, 3)),
+        np.array([[2, 2, 2], [4, 4, 2], [2, 4, 4]]),
+    )
+    fits = [
+        mixture.fit(X * scale + shift, 3, covariance_type=kind, means_init=means * scale + shift)
+        for scale, shift in ((1, 0), (0.1, np.array([0.3, 32, 0])))
+    ]
+    np.testing.assert_array_equal(fits[0].labels, fits[1].labels)
 
 
 @each_unit_free_kind

@@ -1,18 +1,22 @@
 """Metrics that other code computes: edit distances, and the caller's own function."""
 
 import inspect
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from functools import lru_cache, partial
 from typing import Any, Self
 
 import numpy as np
 from numba.extending import is_jitted
 
-from fastclust.geometry.dissimilarity.items import Items
+from fastclust.geometry.dissimilarity.items import Items, Metric
 from fastclust.runtime.arrays import Array
 from fastclust.runtime.jit import around_callers_code
 from fastclust.runtime.pool import spread
 from fastclust.sources.checks import as_matrix, is_sparse
+
+_ROUNDING = 1e-6  # 1 - cos can fall this far below 0 in float32.
 
 
 def _as_objects(X: Any, name: str) -> Array:
@@ -85,36 +89,55 @@ def _compiled_loop() -> Callable[..., None]:
     return around_callers_code(_call_on_pairs)
 
 
-class Called(_Held):
-    """Rows of numbers reach `function` as float arrays, and any other items as they are."""
+def _width_of_numbers(X: Any) -> int | None:
+    with suppress(ValueError):  # Its rows differ in length.
+        if (array := np.asarray(X)).ndim == 2 and array.dtype.kind in "biuf":
+            return int(array.shape[1])
+    return None
 
+
+def called(function: Callable[..., float], params: dict[str, Any], tables: Iterable[Any]) -> Metric:
+    """Items reach it as float arrays if `tables` are equally wide matrices, else as they are."""
+    widths = set(map(_width_of_numbers, tables))
+    takes_rows = is_jitted(function) or (len(widths) == 1 and None not in widths)
+    return partial(_Called, function=function, params=params, takes_rows=takes_rows)
+
+
+class _Called(_Held):
     kept_as, may_be_invalid, is_symmetric = np.float64, True, False
 
     def __init__(
-        self, X: Any, name: str, *, function: Callable[..., float], params: dict[str, Any]
+        self,
+        X: Any,
+        name: str,
+        *,
+        function: Callable[..., float],
+        params: dict[str, Any],
+        takes_rows: bool,
     ) -> None:
-        try:
+        if takes_rows:
             values, dtype = as_matrix(X, name)
-            self.values, self.d = (
-                values.astype(dtype),
-                values.shape[1],
-            )  # A copy: `function` may write.
-        except (TypeError, ValueError):
-            if is_jitted(function):
-                raise
+            self.values, self.d = values.astype(dtype), values.shape[1]  # The function may write.
+        else:
             self.values = _as_objects(X, name)
         self.n, self._function, self._params = len(self.values), function, params
 
     def _call(self, others: Self, out: Array, *, mirrors: bool) -> None:
         function, rows, columns = self._function, self.values, others.values
-        if not is_jitted(function):
+        if is_jitted(function):
+            bound = inspect.signature(function).bind(None, None, **self._params)
+            bound.apply_defaults()
+            loop = partial(_compiled_loop(), function, bound.args[2:], rows, columns, mirrors, out)
+            loop(0, 0)
+            began = time.perf_counter_ns()  # Only the first row can tell what the others will cost.
+            loop(0, 1)
+            cost = (time.perf_counter_ns() - began) * self.n
+            spread(lambda start, stop, _: loop(max(start, 1), stop), self.n, cost)
+        else:
             function = partial(function, **self._params) if self._params else function
             _call_on_pairs(function, (), list(rows), list(columns), mirrors, out, 0, self.n)
-            return
-        bound = inspect.signature(function).bind(None, None, **self._params)
-        bound.apply_defaults()
-        loop = partial(_compiled_loop(), function, bound.args[2:], rows, columns, mirrors, out)
-        spread(lambda start, stop, _: loop(start, stop), self.n, out.size * (20 + rows.shape[1]))
+        if out.min() < 0:
+            out[(out < 0) & (out > -_ROUNDING)] = 0
 
     def _fill(self, others: Self, out: Array, tolerance: float) -> None:
         self._call(others, out, mirrors=False)

@@ -1,5 +1,7 @@
 """Dissimilarities that the caller has computed. A row is a point, and a column a medoid."""
 
+import hashlib
+from collections.abc import Hashable, Iterable
 from typing import Any, Self
 
 import numpy as np
@@ -26,6 +28,10 @@ class Given(Items):
     kept_as, is_symmetric = np.float64, False
 
     def __init__(self, D: Any, name: str, columns: int | None = None) -> None:
+        if getattr(D, "ndim", 2) == 1:
+            raise ValueError(
+                f"{name} must be a 2D array. For pdist's result, use squareform({name})."
+            )
         self.matrix, self.dtype = as_matrix(_row_major(D), name)
         self.n, self.d = self.matrix.shape
         if self.d != (columns or self.n):
@@ -46,6 +52,7 @@ class Given(Items):
                 f"not be negative or above {LARGEST}."
             )
         self.quantum = extent.quantum
+        self._digests: dict[int, bytes] = {}
 
     def _select(self, ids: Array) -> None:
         """`self.ids` is all that is needed."""
@@ -65,6 +72,12 @@ class Given(Items):
 
     def within(self, others: Self, limit: float) -> Array:
         return self._block(others) <= np.float64(limit)
+
+    def _keys(self, ids: Array) -> Iterable[Hashable]:
+        columns = self.row_numbers(ids).tolist()
+        for column in set(columns) - self._digests.keys():
+            self._digests[column] = hashlib.sha256(self.matrix[:, column].tobytes()).digest()
+        return map(self._digests.__getitem__, columns)
 
     def originals(self, X: Any, ids: Array) -> Any:
         return None

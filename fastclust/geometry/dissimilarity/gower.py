@@ -16,6 +16,7 @@ from fastclust.sources.checks import as_weights, is_sparse, require_finite
 from fastclust.sources.points import Points
 
 _CATEGORY_DTYPES = ("category", "categorical", "enum", "bool")  # pandas' and polars' names
+_QUANTITIES = (numbers.Number, datetime.date, datetime.time, datetime.timedelta, np.datetime64)
 _UNSEEN = -1.0
 
 
@@ -52,10 +53,19 @@ def _is_missing(cell: Any) -> bool:
 
 
 def _is_quantity(cell: Any) -> bool:
-    return isinstance(cell, numbers.Number | datetime.date | datetime.timedelta)
+    return isinstance(cell, _QUANTITIES) or hasattr(cell, "to_timestamp")  # pandas' Period
+
+
+def _in_seconds(times: Any) -> Any:
+    return (times - np.zeros((), times.dtype)) / np.timedelta64(1, "s")
 
 
 def _as_number(cell: Any) -> float:
+    cell = cell.to_timestamp() if hasattr(cell, "to_timestamp") else cell
+    if isinstance(cell, np.datetime64 | np.timedelta64):
+        return float(_in_seconds(cell))
+    if isinstance(cell, datetime.time):
+        cell = datetime.datetime.combine(datetime.date(1970, 1, 1), cell)
     if isinstance(cell, datetime.timedelta):
         return cell.total_seconds()
     if isinstance(cell, datetime.datetime):
@@ -75,7 +85,7 @@ def _quantities(column: _Column, name: str) -> Doubles:
     if cells.dtype.kind in "biuf":
         return cells.astype(np.float64)
     if cells.dtype.kind in "mM":
-        return np.array((cells - np.zeros((), cells.dtype)) / np.timedelta64(1, "s"))
+        return np.array(_in_seconds(cells))
     for cell in _distinct(cells):
         if not _is_quantity(cell):
             raise ValueError(
@@ -127,19 +137,28 @@ class Gower:
 
 
 def learn_gower(
-    tables: dict[str, Any], sample_weight: ArrayLike | None, categorical: Collection[Hashable] = ()
+    tables: dict[str, Any],
+    sample_weight: ArrayLike | None,
+    categorical: Collection[Hashable] | str | None = None,
 ) -> Gower:
     """Find the columns' kinds, categories and ranges. Rows of weight 0 widen no range."""
     first, *rest = (_columns(X, name) for name, X in tables.items())
-    if unknown := set(categorical) - {column.label for column in first}:
-        raise ValueError(
-            f"categorical names {sorted(map(str, unknown))}, but X has no such column."
-        )
-    if any([c.label for c in other] != [c.label for c in first] for other in rest):
+    labels = [column.label for column in first]
+    listed = (
+        [categorical]
+        if isinstance(categorical, str)
+        else list(() if categorical is None else categorical)
+    )
+    by_name = dict[Hashable, int](
+        zip([*range(len(labels)), *labels], 2 * [*range(len(labels))], strict=True)
+    )
+    if unknown := [each for each in listed if each not in by_name]:
+        raise ValueError(f"categorical lists {unknown}, but X has no such column.")
+    if any([c.label for c in other] != labels for other in rest):
         raise ValueError("X and Y must have the same columns, in the same order.")
     codes: list[dict[Any, float] | None] = []
-    for parts in zip(first, *rest, strict=True):
-        if parts[0].label not in categorical and any(map(_holds_quantities, parts)):
+    for at, parts in enumerate(zip(first, *rest, strict=True)):
+        if at not in map(by_name.get, listed) and any(map(_holds_quantities, parts)):
             codes.append(None)
         else:
             found = dict.fromkeys(cell for part in parts for cell in _distinct(part.cells))

@@ -2,7 +2,7 @@
 
 import copy
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Hashable, Iterable
 from typing import Any, Self
 
 import numpy as np
@@ -60,9 +60,16 @@ class Items(ABC):
         """These items as the caller gave them in `X`."""
         return rows_at(X, ids)
 
+    def _keys(self, ids: Array) -> Iterable[Hashable]:
+        """Items with equal keys are equally far from every point."""
+        return list(ids)
+
     def first_copies(self, ids: Array) -> Array:
         """A mask that leaves out items known to equal an earlier one of `ids`."""
-        return np.ones(len(ids), bool)
+        firsts: dict[Hashable, int] = {}
+        return np.array(
+            [firsts.setdefault(key, at) == at for at, key in enumerate(self._keys(ids))]
+        )
 
     def _new_matrix(self, others: Self, dtype: DTypeLike) -> Array:
         if self.d and others.d and self.d != others.d:

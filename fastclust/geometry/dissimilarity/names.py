@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fastclust.geometry.dissimilarity import vectors
-from fastclust.geometry.dissimilarity.foreign import Called, Levenshtein
+from fastclust.geometry.dissimilarity.foreign import Levenshtein, called
 from fastclust.geometry.dissimilarity.given import Given
 from fastclust.geometry.dissimilarity.gower import learn_gower
 from fastclust.geometry.dissimilarity.items import Metric
@@ -46,7 +46,7 @@ def as_metric(
         raise TypeError(f"metric_params must be a dict or None, not {params!r}.")
     params = dict(params or {})
     if callable(metric):
-        return partial(Called, function=metric, params=params)
+        return called(metric, params, tables.values())
     read = _METRICS[as_choice(metric, "metric, unless it is a function,", _METRICS)]
     known = list(inspect.signature(read).parameters)[2:] if params and read is not Given else []
     if unknown := sorted(params.keys() - known):

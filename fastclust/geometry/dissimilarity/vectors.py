@@ -2,7 +2,8 @@
 
 import copy
 import math
-from typing import Any, Self
+from collections.abc import Hashable, Iterable
+from typing import Any, Self, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -78,16 +79,18 @@ class Vectors(Items):
         rows = super().originals(X, ids)
         return rows if rows.dtype.kind in "biuf" else rows.astype(np.float64)
 
-    def first_copies(self, ids: Array) -> Array:
-        if self.points.is_sparse:
-            return super().first_copies(ids)
-        firsts = {row.tobytes(): at for at, row in reversed(list(enumerate(self.points.X[ids])))}
-        return np.bincount(list(firsts.values()), minlength=len(ids)) > 0
+    def _keys(self, ids: Array) -> Iterable[Hashable]:
+        return super()._keys(ids) if self.points.is_sparse else map(bytes, self.points.X[ids])
 
 
 def _checked(X: ArrayLike, name: str) -> Points:
     """Dense or sparse."""
-    return (SparsePoints if is_sparse(X) else Points)(X, name=name)
+    try:
+        return (SparsePoints if is_sparse(X) else Points)(X, name=name)
+    except ValueError as error:
+        if "only numbers" in str(error):
+            error.add_note("metric='gower' takes mixed tables, and metric='levenshtein' strings.")
+        raise
 
 
 def _summable(X: ArrayLike, name: str) -> Points:
@@ -167,6 +170,8 @@ def haversine(X: ArrayLike, name: str) -> Vectors:
 
 
 def nan_euclidean(X: ArrayLike, name: str, missing_values: float = math.nan) -> Vectors:
+    if hasattr(X, "iloc") and np.asarray(X).dtype == object:  # pandas' NA is not a float.
+        X = cast(Any, X).to_numpy(object, na_value=np.nan)
     values, dtype = as_matrix(X, name)
     if not math.isnan(missing_values):
         values = np.where(values == missing_values, np.nan, values)

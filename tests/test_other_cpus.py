@@ -6,7 +6,7 @@ from tests.support import run_python
 FINGERPRINT = """
     import hashlib
     from scipy.sparse import csr_array
-    from fastclust import MiniBatchKMeans, kmeans
+    from fastclust import MiniBatchKMeans, density, kmeans, kmedoids, mixture
     from tests.support import clustered
 
     for d in (3, 20, 100):
@@ -16,6 +16,13 @@ FINGERPRINT = """
     for X in (clustered(5000, 9, 30), csr_array(clustered(700, 200, 9).clip(3) - 3)):
         model = MiniBatchKMeans(35, random_state=0).fit(X)
         print(hashlib.sha256(model.cluster_centers_).hexdigest())
+    X = clustered(2100, 11, 7)
+    for method in ("pam", "fasterpam", "sample"):
+        print(kmedoids.fit(X, 9, method=method, random_state=0).history.swaps)
+    for kind in ("full", "tied", "diag", "spherical"):
+        print(hashlib.sha256(mixture.fit(X, 5, covariance_type=kind, random_state=0).labels).hexdigest())
+    for d, eps in ((2, 0.2), (2, 3), (11, 2.6)):
+        print(hashlib.sha256(density.dbscan(X[:, :d], eps).labels).hexdigest())
 """
 TARGETS = [
     pytest.param(
