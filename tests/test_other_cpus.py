@@ -20,7 +20,8 @@ FINGERPRINT = """
     for method in ("pam", "fasterpam", "sample"):
         print(kmedoids.fit(X, 9, method=method, random_state=0).history.swaps)
     for kind in ("full", "tied", "diag", "spherical"):
-        print(hashlib.sha256(mixture.fit(X, 5, covariance_type=kind, random_state=0).labels).hexdigest())
+        labels = mixture.fit(X, 5, covariance_type=kind, random_state=0).labels
+        print(hashlib.sha256(labels).hexdigest())
     for d, eps in ((2, 0.2), (2, 3), (11, 2.6)):
         print(hashlib.sha256(density.dbscan(X[:, :d], eps).labels).hexdigest())
 """

@@ -12,7 +12,7 @@ from fastclust.runtime.arrays import Doubles, Indices
 from fastclust.sources.points import Points
 
 # Responsibilities below this share of a component's weight sum to less than this of its mass.
-_NEGLIGIBLE = 2.0**-40
+_NEGLIGIBLE = 2.0**-48
 _MOST_CANCELLATION = 1e4  # Beyond it, a pass is repeated in a form that keeps the digits.
 _MOST_SHRINKING = 100
 _OVERLAPPING = 100  # squared standard deviations between means, in any one column

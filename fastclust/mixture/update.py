@@ -24,7 +24,8 @@ def variances_within(found: Statistics) -> Doubles:
     shares, means = found.masses / found.masses.sum(), found.means
     least = found.variances.min(axis=0, where=found.variances > 0, initial=np.inf)
     between = (shares[:, None] * (means - means[shares.argmax()]) ** 2).sum(axis=0)
-    return np.where(least < np.inf, least, between)
+    variances: Doubles = np.where(least < np.inf, least, between)
+    return variances
 
 
 def auto_floor(kind: str, found: Statistics) -> Doubles:
@@ -32,7 +33,8 @@ def auto_floor(kind: str, found: Statistics) -> Doubles:
     variances = variances_within(found)
     if kind == "spherical":  # One variance serves all columns, so a constant one needs nothing.
         variances[:] = variances.mean()
-    return (AUTO_SHARE * np.where(variances > 0, variances, 1)).clip(_LEAST_FLOOR)
+    variances[variances == 0] = 1
+    return np.maximum(AUTO_SHARE * variances, _LEAST_FLOOR, out=variances)
 
 
 def _with_floor(kind: str, found: Statistics, floor: Doubles) -> Doubles:

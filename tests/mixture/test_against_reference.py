@@ -3,7 +3,7 @@ import warnings
 import numpy as np
 import pytest
 import sklearn.mixture
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from threadpoolctl import threadpool_limits
 
@@ -60,6 +60,16 @@ def assert_equals_reference(kind, X, means, variance, weights=None, reg_covar=1e
     is_weighted=st.booleans(),
     reg_covar=st.sampled_from([0.1, 1e-3]),
     seed=st.integers(0, 2**32),
+)
+# A component shrinks onto a few rows, so that rows of tiny responsibility matter to it.
+@example(
+    kind="full",
+    shape=(50, 17),
+    k=4,
+    dtype=np.float64,
+    is_weighted=False,
+    reg_covar=1e-3,
+    seed=3351095,
 )
 def test_it_equals_the_reference(kind, shape, k, dtype, is_weighted, reg_covar, seed):
     X, rng = (3 * clustered(*shape, k, seed=seed) + 100).astype(dtype), np.random.default_rng(seed)
