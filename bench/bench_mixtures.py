@@ -45,7 +45,7 @@ def time_em(contest, benchmark, table, library, kind, name, X, k):
     fit, warm_up = (partial(from_start(library, kind, X, k, count).fit, X) for count in (20, 1))
     rounds = 3 if library == "fastclust" or X.size * k < 1e5 else 1
     model = contest(table, describe(kind, name, X, k), library, fit, rounds, warm_up)
-    benchmark.extra_info["inertia"] = abs(model.lower_bound_)
+    benchmark.extra_info["inertia"] = abs(float(model.lower_bound_))
 
 
 def shape(request, number):
@@ -85,7 +85,7 @@ def bench_mixture_calls(contest, benchmark, request, number, job, library):
         f"mixture {job} shapes", describe(kind, name, X, k), library, partial(call, X), 2
     )
     if job == "default fit":
-        benchmark.extra_info["inertia"] = abs(found.score(X))
+        benchmark.extra_info["inertia"] = abs(float(found.score(X)))
 
 
 @pytest.mark.parametrize("job", JOBS, ids=str)

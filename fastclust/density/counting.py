@@ -11,23 +11,30 @@ from fastclust.density.walk import (
     Scope,
     Walker,
     accept,
+    accept_tile,
     wanting_node,
     wanting_row,
 )
 from fastclust.runtime.arrays import Array, Doubles, round_up
 from fastclust.runtime.cpu import LANES
-from fastclust.runtime.jit import variant
+from fastclust.runtime.jit import inline, variant
 from fastclust.runtime.pool import PerWorker
-from fastclust.runtime.simd import Vector, accumulate, bits, load, sum_lanes, where
+from fastclust.runtime.simd import Vector, accumulate, bits, full, load, sum_lanes, where
 
-_LEAST_BUDGET, _BUDGET_SHARE = 64, 1 / 16  # of the tiles, for the first attempt
+_LEAST_BUDGET, _BUDGET_SHARE = 64, 1 / 24  # of the tiles, for the first attempt
 
 
 class Counting(NamedTuple):
     totals: Doubles  # by query, padded with infinity
-    weights: Doubles  # by target, padded
+    weights: Doubles  # by target, padded; empty if each weighs 1
+    size: int  # of the targets
     enough: float
     mirrors: bool
+
+
+@inline
+def _weight(task: Counting, j: int) -> float:
+    return float(task.weights[j]) if task.weights.shape[0] else 1.0 * (j < task.size)
 
 
 @variant(wanting_node, Counting)
@@ -48,17 +55,36 @@ def _either_is_short(task: Counting, tile: int, j: int, bench: Bench) -> int:
 
 @variant(accept, Counting)
 def _count(task: Counting, tile: int, j: int, is_neighbor: Vector, bench: Bench) -> None:
-    accumulate(task.totals, tile * LANES, where(is_neighbor, task.weights[j], 0.0))
+    accumulate(task.totals, tile * LANES, where(is_neighbor, _weight(task, j), 0.0))
     if task.mirrors and j >= (tile + 1) * LANES:
-        task.totals[j] += sum_lanes(
-            where(is_neighbor, load(task.weights, tile * LANES, LANES), 0.0)
+        own = (
+            load(task.weights, tile * LANES, LANES)
+            if task.weights.shape[0]
+            else full(1.0, LANES, 1)
         )
+        task.totals[j] += sum_lanes(where(is_neighbor, own, 0.0))
 
 
-def _padded(values: Doubles | float, n: int, filler: float) -> Doubles:
-    out = np.empty(round_up(n, LANES))
-    out[:n], out[n:] = values, filler
-    return out
+@variant(accept_tile, Counting)
+def _count_tile(
+    task: Counting, tile: int, node: int, inner: Vector, outer: Vector, bench: Bench
+) -> bool:
+    if task.mirrors:
+        return False
+    sure, doubtful = full(0.0, LANES, 1), inner != inner
+    for row in range(LANES):
+        scores = load(bench.scores, (row, 0), LANES)
+        sure += where(scores <= inner, _weight(task, node * LANES + row), 0.0)
+        doubtful |= (scores > inner) & (scores <= outer)
+    if not bits(doubtful):
+        accumulate(task.totals, tile * LANES, sure)
+    return not bits(doubtful)
+
+
+def _zeros(n: int, filler: float) -> Doubles:
+    zeros = np.zeros(round_up(n, LANES))
+    zeros[n:] = filler
+    return zeros
 
 
 def _holds_enough(targets: Targets, inner: float, enough: float) -> Array:
@@ -72,50 +98,71 @@ def _holds_enough(targets: Targets, inner: float, enough: float) -> Array:
     )
 
 
-def count_neighbors(
-    embedding: Embedding, walker: Walker, weights: Doubles | None, enough: float
-) -> Doubles:
-    """The weight around each row, or at least `enough`; 0 for a row without weight.
+class Counter:
+    """Weights must be whole numbers, so that no order can change their sum."""
 
-    Weights must be whole numbers, so that no order can change their sum. Each tile first searches
-    by itself, which ends early where rows are dense. Those that find too much to search are then
-    done together, with each pair scored once.
-    """
-
-    def count(
-        queries: Queries, targets: Targets, scope: Scope, is_due: Array | None = None
-    ) -> tuple[Doubles, Array]:
-        n, target_weights = len(queries.ids), 1.0 if weights is None else weights[targets.ids]
-        padded = _padded(target_weights, len(targets.ids), 0)
-        tasks = PerWorker(lambda: Counting(_padded(0.0, n, np.inf), padded, enough, scope.mirrors))
-        first = tasks[0]
-        is_cut_short = walker.walk(
-            tasks.__getitem__ if scope.mirrors else lambda _: first, queries, targets, scope, is_due
+    def __init__(
+        self, embedding: Embedding, walker: Walker, weights: Doubles | None, enough: float
+    ) -> None:
+        self._embedding, self._walker, self._weights, self._enough = (
+            embedding,
+            walker,
+            weights,
+            enough,
         )
-        return sum((task.totals for task in tasks.values() if task is not first), first.totals)[
-            :n
-        ], is_cut_short
 
-    places = (
-        np.arange(len(embedding.order))
-        if weights is None
-        else np.flatnonzero(weights[embedding.order])
-    )
-    everyone = embedding.targets(slice(None) if weights is None else places)
-    is_dense = _holds_enough(everyone, walker.ball.inner, enough) & (weights is None)
-    scope = Scope(budget=max(_LEAST_BUDGET, int(len(is_dense) * _BUDGET_SHARE)))
-    totals, is_cut_short = count(embedding.themselves(everyone), everyone, scope, ~is_dense)
-    totals[: len(totals) // LANES * LANES].reshape(-1, LANES)[is_dense[: len(totals) // LANES]] = (
-        max(enough, 2)
-    )
-    is_open = is_cut_short.repeat(LANES)[: len(places)] & (totals < enough)
-    if is_open.any():
-        unsettled, rest = embedding.targets(places[is_open]), places[~is_open]
-        queries = embedding.themselves(unsettled)
-        totals[is_open] = count(queries, unsettled, Scope(mirrors=True))[0]
-        if len(rest) and (is_open := is_open & (totals < enough)).any():
-            queries = embedding.queries(places[is_open], rest)
-            totals[is_open] += count(queries, embedding.targets(rest), Scope())[0]
-    by_row = np.zeros(len(embedding.order))
-    by_row[everyone.ids] = totals
-    return by_row
+    def _count(
+        self, queries: Queries, targets: Targets, scope: Scope, is_due: Array | None = None
+    ) -> tuple[Doubles, Array]:
+        """The padded totals, and a mask of the tiles that used up their budget."""
+        n, size, weights = len(queries.ids), len(targets.ids), np.empty(0)
+        if self._weights is not None:
+            weights = np.pad(self._weights[targets.ids], (0, -size % LANES))
+        tasks = PerWorker(
+            lambda: Counting(_zeros(n, np.inf), weights, size, self._enough, scope.mirrors)
+        )
+        totals = tasks[0].totals
+        # A mirrored pair adds to a row of another tile, so each worker needs its own totals.
+        is_cut_short = self._walker.walk(
+            lambda worker: tasks[worker * scope.mirrors], queries, targets, scope, is_due
+        )
+        for worker in tasks.keys() - {0}:
+            totals += tasks[worker].totals
+        return totals, is_cut_short
+
+    def _count_together(self, places: Array, rest: Array) -> Doubles:
+        """Among themselves, with each pair scored once; and then, while short, among the `rest`."""
+        embedding = self._embedding
+        targets = embedding.targets(places)
+        totals = self._count(embedding.themselves(targets), targets, Scope(mirrors=True))[0][
+            : len(places)
+        ]
+        short = np.flatnonzero(totals < self._enough)
+        if len(short) and len(rest):
+            queries = embedding.queries(places[short], rest)
+            totals[short] += self._count(queries, embedding.targets(rest), Scope())[0][: len(short)]
+        return totals
+
+    def totals(self) -> Doubles:
+        """The weight around each row, or at least enough; 0 for a row without weight.
+
+        Each tile first searches by itself, which ends early where rows are dense.
+        """
+        embedding, weights, enough = self._embedding, self._weights, self._enough
+        present = slice(None) if weights is None else np.flatnonzero(weights[embedding.order])
+        everyone = embedding.targets(present)
+        is_dense = _holds_enough(everyone, self._walker.ball.inner, enough) & (weights is None)
+        scope = Scope(budget=max(_LEAST_BUDGET, int(len(is_dense) * _BUDGET_SHARE)))
+        totals, is_cut_short = self._count(
+            embedding.themselves(everyone), everyone, scope, ~is_dense
+        )
+        totals.reshape(-1, LANES)[is_dense] = max(enough, 2)
+        totals = totals[: len(everyone.ids)]
+        if is_cut_short.any():
+            is_open = is_cut_short.repeat(LANES)[: len(totals)] & (totals < enough)
+            places = np.arange(len(embedding.order))[present]
+            if is_open.any():
+                totals[is_open] = self._count_together(places[is_open], places[~is_open])
+        by_row = np.zeros(len(embedding.order))
+        by_row[everyone.ids] = totals
+        return by_row

@@ -15,7 +15,9 @@ from fastclust.density.walk import (
     Scope,
     Walker,
     accept,
+    accept_tile,
     begin,
+    least_scores,
     slot_of,
     wanting_node,
     wanting_row,
@@ -90,6 +92,18 @@ def _link(task: Forest, tile: int, j: int, is_neighbor: Vector, bench: Bench) ->
         joined = _join(task.parents, key, root)
         keys, root = where((keys == key) | (keys == root), joined, keys), joined
         store(bench.keys, 0, keys)
+
+
+@variant(accept_tile, Forest)
+def _link_tile(
+    task: Forest, tile: int, node: int, inner: Vector, outer: Vector, bench: Bench
+) -> bool:
+    """A tile that is joined within counts as its nearest row."""
+    if task.members[slot_of(task.tree, 0, node)] == _DIVIDED:
+        return False
+    least = least_scores(bench)
+    accept(task, tile, node * LANES, least <= inner, bench)
+    return not bits(least <= outer) & wanting_row(task, tile, node * LANES, bench)
 
 
 @kernel

@@ -6,7 +6,7 @@ import numpy as np
 
 from fastclust.density.blockwise import Blockwise
 from fastclust.density.borders import lowest_labels
-from fastclust.density.counting import count_neighbors
+from fastclust.density.counting import Counter
 from fastclust.density.embedding import Embedding
 from fastclust.density.linking import link
 from fastclust.density.ranking import kth_values
@@ -32,7 +32,7 @@ class Spatial(Blockwise):
         self._embedding, self._walker = _prepare([items], reach, limit)
 
     def totals(self, weights: Doubles | None, enough: float) -> Doubles:
-        return count_neighbors(self._embedding, self._walker, weights, enough)
+        return Counter(self._embedding, self._walker, weights, enough).totals()
 
     def labels(self, is_core: Array, is_alone: Array) -> Array:
         embedding, labels = self._embedding, np.full(self.n, -1)

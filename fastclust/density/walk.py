@@ -99,6 +99,22 @@ def accept(task: Any, tile: int, j: int, is_neighbor: Vector, bench: Bench) -> N
     """Target `j` is a neighbour of these lanes, and perhaps of others that did not want it."""
 
 
+@generic
+def accept_tile(
+    task: Any, tile: int, node: int, inner: Vector, outer: Vector, bench: Bench
+) -> bool:
+    """Take the scores of a whole tile of targets without a branch, if that can be done."""
+    return False
+
+
+@inline
+def least_scores(bench: Bench) -> Vector:
+    least = load(bench.scores, (0, 0), LANES)
+    for row in range(1, LANES):
+        least = minimum(load(bench.scores, (row, 0), LANES), least)
+    return least
+
+
 @inline
 def slot_of(tree: Tree, height: int, node: int) -> int:
     return int(tree.firsts[height + 1] * LANES + node)
@@ -168,10 +184,7 @@ def _score(targets: Targets, node: int, bench: Bench) -> bool:
     store(bench.ids, 0, iota(LANES) + node * LANES)
     norms, centers = load(bench.limits, (_NORMS, 0), LANES), targets.centers
     score_tile(bench.tile, centers.d, norms, centers, bench.ids, LANES, bench.scores)
-    least = load(bench.scores, (0, 0), LANES)
-    for row in range(1, LANES):
-        least = minimum(load(bench.scores, (row, 0), LANES), least)
-    return bool(bits(least <= load(bench.limits, (_OUTER, 0), LANES)))
+    return bool(bits(least_scores(bench) <= load(bench.limits, (_OUTER, 0), LANES)))
 
 
 @inline
@@ -187,6 +200,8 @@ def _meet(
 ) -> None:
     formula, rows, others = exact
     inner = load(bench.limits, (_INNER, 0), LANES)
+    if accept_tile(task, tile, node, inner, load(bench.limits, (_OUTER, 0), LANES), bench):
+        return
     for row in range(minimum(targets.ids.shape[0] - node * LANES, LANES)):
         j, scores = node * LANES + row, load(bench.scores, (row, 0), LANES)
         near = bits(scores <= load(bench.limits, (_OUTER, 0), LANES))

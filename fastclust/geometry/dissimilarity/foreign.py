@@ -120,6 +120,7 @@ class _Called(_Held):
             self.values, self.d = values.astype(dtype), values.shape[1]  # The function may write.
         else:
             self.values = _as_objects(X, name)
+        self.is_thread_safe = False
         self.n, self._function, self._params = len(self.values), function, params
 
     def _call(self, others: Self, out: Array, *, mirrors: bool) -> None:

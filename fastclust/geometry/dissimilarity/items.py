@@ -36,6 +36,8 @@ class Items(ABC):
     kept_as: type | None = None
     may_be_invalid = False
     is_symmetric = True
+    has_quick_form = False
+    is_thread_safe = True
 
     @abstractmethod
     def _select(self, ids: Array) -> None:
@@ -101,7 +103,7 @@ class Items(ABC):
     def within(self, others: Self, limit: float) -> Array:
         """A mask of the pairs whose value, by the definition, is at most `limit`. NaN is not."""
         values = self.to(others, quick=True)
-        if self.kept_as:  # A costly metric has no quick form.
+        if not self.has_quick_form:
             return values <= limit
         mask = values <= limit * (1 + QUICK_ERROR)
         rows = np.flatnonzero((mask & (values >= limit * (1 - QUICK_ERROR))).any(axis=1))

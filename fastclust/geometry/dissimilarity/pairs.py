@@ -1,5 +1,6 @@
 """A formula for one pair at a time: for rechecks, and for sparse rows."""
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -67,10 +68,21 @@ def fill_sparse_pairs(formula: Formula, points: Points, others: Points, out: Arr
     )
 
 
-def fill_by_sparse_products(formula: Squares, points: Points, others: Points, out: Array) -> None:
+class Columns:
+    """Sparse rows as the right side of a product."""
+
+    def __init__(self, points: Points) -> None:
+        self.points = points
+
+    @cached_property
+    def norms_and_transpose(self) -> tuple[Array, Any]:
+        values = self.points.at(slice(None))
+        return values.power(2).sum(axis=1), values.T.tocsr()
+
+
+def fill_by_sparse_products(formula: Squares, points: Points, right: Columns, out: Array) -> None:
     """Quick: SciPy's product meets only the columns that two rows share."""
-    columns = others.at(slice(None))
-    norms, columns = columns.power(2).sum(axis=1), columns.T.tocsr()
+    others, (norms, columns) = right.points, right.norms_and_transpose
     share = doubt(max(points.longest_row, others.longest_row), formula.takes_root)
 
     def task(start: int, stop: int, _: int) -> None:

@@ -11,7 +11,6 @@ from numpy.typing import ArrayLike
 from fastclust.geometry.dissimilarity import formulas
 from fastclust.geometry.dissimilarity.blocks import (
     COARSE,
-    Panels,
     coarse_squares,
     column_of,
     fill_pairs,
@@ -20,7 +19,11 @@ from fastclust.geometry.dissimilarity.blocks import (
 )
 from fastclust.geometry.dissimilarity.formulas import Formula, Powers, Squares
 from fastclust.geometry.dissimilarity.items import Items
-from fastclust.geometry.dissimilarity.pairs import fill_by_sparse_products, fill_sparse_pairs
+from fastclust.geometry.dissimilarity.pairs import (
+    Columns,
+    fill_by_sparse_products,
+    fill_sparse_pairs,
+)
 from fastclust.geometry.metric import lengths_of
 from fastclust.runtime.arrays import Array, Doubles
 from fastclust.sources.checks import as_amount, as_matrix, is_sparse
@@ -35,37 +38,39 @@ class Vectors(Items):
     def __init__(self, points: Points, formula: Formula, dtype: np.dtype[Any]) -> None:
         self.points, self.formula, self.dtype = points, formula, dtype
         self.n, self.d = points.n, points.d
-        self._panels: dict[type, Panels] = {}
+        self.has_quick_form = isinstance(formula, Squares | Powers)
+        self._packed: dict[type, Any] = {}
 
     def _select(self, ids: Array) -> None:
-        self.points, self._panels = self.points.subset(ids.astype(np.uint32)), {}
+        self.points, self._packed = self.points.subset(ids.astype(np.uint32)), {}
 
-    def _panels_for(self, formula: Formula) -> Panels:
-        if type(formula) not in self._panels:
-            self._panels[type(formula)] = panels_of(self.points, formula)
-        return self._panels[type(formula)]
+    def _pack(self, formula: Formula) -> Any:
+        """These items as the columns of a block. They often meet many bands of rows."""
+        if type(formula) not in self._packed:
+            self._packed[type(formula)] = panels_of(self.points, formula)
+        return self._packed[type(formula)]
 
     def _fill(self, others: Self, out: Array, tolerance: float) -> None:
         formula = self.formula
         if self.points.is_sparse or others.points.is_sparse:
-            pair = as_sparse(self.points), as_sparse(others.points)
+            if Columns not in others._packed:
+                others._packed[Columns] = Columns(as_sparse(others.points))
+            points, columns = as_sparse(self.points), others._packed[Columns]
             if tolerance and isinstance(formula, Squares):
-                return fill_by_sparse_products(formula, *pair, out)
-            return fill_sparse_pairs(formula, *pair, out)
+                return fill_by_sparse_products(formula, points, columns, out)
+            return fill_sparse_pairs(formula, points, columns.points, out)
         if tolerance >= COARSE and isinstance(formula, Squares):
             formula = coarse_squares(formula, self.points, others.points)
         elif tolerance and isinstance(formula, Squares):
             formula = quick_squares(formula, others.n, self.points.d)
         elif tolerance and isinstance(formula, Powers):
             formula = formula._replace(is_quick=True)
-        return fill_pairs(
-            formula, self.points, others._panels_for(formula), out, mirrors=others is self
-        )
+        return fill_pairs(formula, self.points, others._pack(formula), out, mirrors=others is self)
 
     def _column(self, item: Self) -> Doubles:
         if self.points.is_sparse or item.points.is_sparse:
             return super()._column(item)
-        return column_of(self.formula, self._panels_for(self.formula), item.points.at(slice(1))[0])
+        return column_of(self.formula, self._pack(self.formula), item.points.at(slice(1))[0])
 
     def squared(self) -> Self | None:
         """The same rows under the square of a Euclidean metric, which needs no rounded root."""
