@@ -44,7 +44,7 @@ from fastclust.sources.rows import COLUMNS, Rows, read_padded
 _PANEL = 8  # items side by side
 _DEPTH = 4 if LANES == 16 else 8  # rows at once, to fill half of the registers
 _BAND = 32  # rows that share each trip through the panels
-_NARROW_DEPTH, _NARROW_RUN = 8, 32  # rows at once, and columns summed in float32
+_NARROW_RUN = 32  # columns that are summed in float32
 FINE, COARSE = 1e-12, 1e-5  # relative errors of quick values
 _FIT_FOR_NARROW = (1e-10, 1e12)
 
@@ -67,6 +67,7 @@ class _Bench(NamedTuple):
     norms: Doubles
     totals: Doubles  # (_BAND, _PANEL)
     tallies: Doubles
+    ahead: Doubles  # the next panel's totals
 
 
 def doubt(terms: Any, takes_root: bool) -> Any:
@@ -94,7 +95,8 @@ def coarse_squares(formula: Squares, points: Points, others: Points) -> Formula:
 
 def _new_bench(like: Array) -> _Bench:
     band = aligned_zeros((_BAND, like.shape[1]), like.dtype)
-    return _Bench(band, np.zeros(_BAND), np.zeros((_BAND, _PANEL)), np.zeros((_BAND, _PANEL)))
+    blocks = np.zeros((3, _BAND, _PANEL))
+    return _Bench(band, np.zeros(_BAND), blocks[0], blocks[1], blocks[2])
 
 
 @inline
@@ -183,30 +185,42 @@ def _from_narrow_products(
 
 
 @generic
-def _meet(formula: Formula, bench: _Bench, count: int, lanes: Array, d: int) -> None:
-    """Fill the totals and tallies between the band and one panel's `lanes`."""
+def _meet(formula: Formula, bench: _Bench, count: int, lanes: Array, panel: int, d: int) -> None:
+    """Fill the totals and tallies between the band and one panel."""
     for r in range(0, count, _DEPTH):
         running = full(0.0, _PANEL, _DEPTH), full(0.0, _PANEL, _DEPTH)
         for column in range(d):
             x = take(bench.band, iota(_DEPTH) + r, column, 1)
-            running = fold(formula, running, x, load(lanes, (column, 0), _PANEL), column)
+            running = fold(formula, running, x, load(lanes, (panel, column, 0), _PANEL), column)
         store(bench.totals, (r, 0), running[0])
         store(bench.tallies, (r, 0), running[1])
 
 
 @variant(_meet, NarrowProducts)
 def _meet_narrowly(
-    formula: NarrowProducts, bench: _Bench, count: int, lanes: Array, d: int
+    formula: NarrowProducts, bench: _Bench, count: int, lanes: Array, panel: int, d: int
 ) -> None:
-    for r in range(0, count, _NARROW_DEPTH):
-        store(bench.totals, (r, 0), full(0.0, _PANEL, _NARROW_DEPTH))
+    """A panel of float32 is only half as wide, so an even one brings the next along."""
+    if panel % 2:
+        for r in range(count):
+            store(bench.totals, (r, 0), load(bench.ahead, (r, 0), _PANEL))
+        return
+    own, following = lanes[panel], lanes[minimum(panel + 1, lanes.shape[0] - 1)]
+    for r in range(0, count, _DEPTH):
+        store(bench.totals, (r, 0), full(0.0, _PANEL, _DEPTH))
+        store(bench.ahead, (r, 0), full(0.0, _PANEL, _DEPTH))
         for run in range(0, d, _NARROW_RUN):
-            total = full(np.float32(0), _PANEL, _NARROW_DEPTH)
+            total = other = full(np.float32(0), _PANEL, _DEPTH)
             for column in range(run, minimum(run + _NARROW_RUN, d)):
-                x = take(bench.band, iota(_NARROW_DEPTH) + r, column, 1)
-                total = muladd(x, load(lanes, (column, 0), _PANEL), total)
-            before = load_rows(bench.totals, r, _PANEL, _NARROW_DEPTH)
-            store(bench.totals, (r, 0), before + to_float64(total))
+                x = take(bench.band, iota(_DEPTH) + r, column, 1)
+                total = muladd(x, load(own, (column, 0), _PANEL), total)
+                other = muladd(x, load(following, (column, 0), _PANEL), other)
+            store(
+                bench.totals, (r, 0), load_rows(bench.totals, r, _PANEL, _DEPTH) + to_float64(total)
+            )
+            store(
+                bench.ahead, (r, 0), load_rows(bench.ahead, r, _PANEL, _DEPTH) + to_float64(other)
+            )
 
 
 @inline
@@ -241,7 +255,7 @@ def _fill(
         count = minimum(stop - top, _BAND)
         _load_band(rows, panels.origin, bench, top, count)
         for first in range(0, top + count if mirrors else out.shape[1], _PANEL):
-            _meet(formula, bench, count, panels.lanes[first // _PANEL], rows.values.shape[1])
+            _meet(formula, bench, count, panels.lanes, first // _PANEL, rows.values.shape[1])
             for r in range(count):
                 total = load(bench.totals, (r, 0), _PANEL)
                 total = _restore(formula, total, rows, top + r, bench.norms[r], panels, first)
