@@ -83,7 +83,7 @@ _doubt = inline(doubt)
 
 def quick_squares(formula: Squares, m: int, d: int) -> Formula:
     """Products, unless there are so few columns or items that they would save nothing."""
-    return Products(*formula) if d > 4 and m * d > 32 else formula
+    return Products(*formula) if d > 2 and m * d > 32 else formula
 
 
 def coarse_squares(formula: Squares, points: Points, others: Points) -> Formula:
