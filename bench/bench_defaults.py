@@ -25,10 +25,8 @@ def over_seeds(contest, benchmark, table, row, library, make, X, seeds):
 
 
 def time_defaults(contest, benchmark, table, workload, library, name):
-    make, seeds = (
-        partial(contenders.estimator(library, name), workload.k),
-        min(rounds_for(workload, 15, 1), 10),
-    )
+    make = partial(contenders.estimator(library, name), workload.k)
+    seeds = min(rounds_for(workload, 15, 1), 10)
     over_seeds(contest, benchmark, table, describe(workload), library, make, workload.load(), seeds)
 
 

@@ -42,10 +42,8 @@ def time_dbscan(contest, benchmark, table, name, X, eps, library):
         pytest.skip("it would store too many neighbours")
     if library == "intelex" and n > 10**5:
         pytest.skip("it compares all pairs, which takes minutes")
-    row, rounds = (
-        f"{name}, {n:,} x {d} {X.dtype}, eps={eps:.3g}",
-        5 if library in ("fastclust", "dbscan") and d < 9 else 1,
-    )
+    row = f"{name}, {n:,} x {d} {X.dtype}, eps={eps:.3g}"
+    rounds = 5 if library in ("fastclust", "dbscan") and d < 9 else 1
     labels = contest(
         table,
         row,

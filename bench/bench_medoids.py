@@ -67,10 +67,8 @@ def bench_medoids(contest, benchmark, folder, table, job, library):
 @pytest.mark.parametrize("library", ["fastclust", "kmedoids"])
 @pytest.mark.parametrize("number", range(8))
 def bench_medoid_shapes(contest, benchmark, request, number, library):
-    rng, method = (
-        np.random.default_rng((request.config.option.seed, number)),
-        ("pam", "fasterpam")[number % 2],
-    )
+    rng = np.random.default_rng((request.config.option.seed, number))
+    method = ("pam", "fasterpam")[number % 2]
     limits = np.log([[300, 1, 2], [5000 if method == "pam" else 10_000, 300, 100]])
     n, d, k = np.exp(rng.uniform(*limits)).round().astype(int).tolist()
     kind, dtype = workloads.KINDS[number % 3], ("float32", "float64")[number // 2 % 2]

@@ -1,5 +1,8 @@
 """Which rows are core: those whose neighbours' weights, summed exactly, reach `min_samples`."""
 
+import math
+from fractions import Fraction
+
 import numpy as np
 
 from fastclust.density.blockwise import Blockwise
@@ -18,7 +21,11 @@ def find_cores(
     Weights are rounded up to whole units, whose sum no order can change. Where the rounding may
     have decided, the row is summed again.
     """
+    if weights is not None and (weights == weights[0]).all():
+        weights, min_samples = None, math.ceil(min_samples / Fraction(weights[0]))
     if weights is None:
+        if min_samples > around.n:
+            return np.zeros(around.n, bool), np.zeros(around.n, bool)
         totals = around.totals(None, float(min_samples))
         return totals >= min_samples, totals == 1
     scale = 2.0 ** (_BITS - min_samples.bit_length())

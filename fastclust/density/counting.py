@@ -104,12 +104,10 @@ class Counter:
     def __init__(
         self, embedding: Embedding, walker: Walker, weights: Doubles | None, enough: float
     ) -> None:
-        self._embedding, self._walker, self._weights, self._enough = (
-            embedding,
-            walker,
-            weights,
-            enough,
-        )
+        self._embedding = embedding
+        self._walker = walker
+        self._weights = weights
+        self._enough = enough
 
     def _count(
         self, queries: Queries, targets: Targets, scope: Scope, is_due: Array | None = None

@@ -1,5 +1,7 @@
 """The public functions of `fastclust.density`."""
 
+import math
+import numbers
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -12,10 +14,11 @@ from fastclust.density.neighbors import Neighbors
 from fastclust.geometry.dissimilarity.names import MetricName
 from fastclust.runtime.arrays import Array, Doubles
 from fastclust.runtime.progress import progress_bar
-from fastclust.sources.checks import MOST_ROWS, as_amount, as_count, as_weights
+from fastclust.sources.checks import as_count, as_weights
 
+_MOST_MIN_SAMPLES = 10**13  # A weight of 1 must still be a whole number of units.
 _OUTLYING = 0.005  # of the rows, whose distances would flatten the rest of the curve
-_ROUNDING = 1 + 2.0**-38  # of a distance, so that the rows at the knee count as within it
+_ROUNDING = 1 + 2.0**-38  # of a quick distance, so that the rows at the knee count as within it
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,12 +48,12 @@ def cluster(
     verbose: bool,
 ) -> tuple[Result, Any]:
     """DBSCAN (Ester et al. 1996). Also return the search, which holds the checked items."""
-    if as_amount(eps, "eps") == 0:
-        raise ValueError("eps must be above 0.")
+    if isinstance(eps, bool) or not isinstance(eps, numbers.Real) or not 0 < eps < math.inf:
+        raise ValueError(f"eps must be a finite number above 0, not {eps!r}.")
     min_samples = as_count(min_samples, "min_samples")
-    if min_samples > MOST_ROWS**1.4:
+    if min_samples > _MOST_MIN_SAMPLES:
         raise ValueError(
-            f"min_samples must be at most {MOST_ROWS**1.4:.0e}. Scale the weights down."
+            f"min_samples must be at most {_MOST_MIN_SAMPLES:,}. Scale the weights down."
         )
     with progress_bar("DBSCAN", 3, shown=verbose) as advance:
         around = neighbors.around(X, float(eps))

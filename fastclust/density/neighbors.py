@@ -31,10 +31,8 @@ class Neighbors:
         X: Any,
         sample_weight: ArrayLike | None,
     ) -> None:
-        self._read, self._is_given = (
-            as_metric(metric, params, {"X": X}, sample_weight),
-            metric == "precomputed",
-        )
+        self._read = as_metric(metric, params, {"X": X}, sample_weight)
+        self._is_given = metric == "precomputed"
 
     def is_graph(self, X: Any) -> bool:
         return self._is_given and is_sparse(X)
@@ -73,7 +71,12 @@ class Neighbors:
             return kth_in_graph(X, k)
         items, is_squared = self.items(X)
         if k > items.n:
-            raise ValueError(f"k={k} must be at most the number of rows, {items.n}.")
+            raise ValueError(
+                f"k, or min_samples, is {k}, but must be at most the number of rows, {items.n}."
+            )
         reach = reach_of(items)
         values = kth_in_space(cast(Vectors, items), k, reach) if reach else kth_in_blocks(items, k)
-        return np.sqrt(values) if is_squared else values
+        if not is_squared:
+            return values
+        roots: Doubles = np.sqrt(values)  # As an eps, each must square to its value or more.
+        return np.where(roots * roots < values, np.nextafter(roots, np.inf), roots)

@@ -29,10 +29,8 @@ def principal_axes(sample: Doubles, radius: float | None) -> Doubles:
     axes: Doubles = np.linalg.eigh(fitted.T @ fitted)[1][:, ::-1]
     if radius is None or d <= 2 * _STEP:
         return axes
-    rotated, starts = (
-        ((held @ axes).T / radius).astype(np.float32, order="C"),
-        np.arange(0, d, _STEP),
-    )
+    rotated = ((held @ axes).T / radius).astype(np.float32, order="C")
+    starts = np.arange(0, d, _STEP)
     partners = (np.arange(len(held)) + 37 * np.arange(1, _PARTNERS + 1)[:, None]) % len(held)
     squares, within = np.zeros(partners.shape, np.float32), np.empty(len(starts))
     for at, start in enumerate(starts):

@@ -53,10 +53,8 @@ def lowest_in_space(
 ) -> Array:
     """For each item, the lowest of the `labels` of the cores around it, or -1."""
     embedding, walker = _prepare([cores, items], reach, limit)
-    places, others = (
-        np.flatnonzero(embedding.order < cores.n),
-        np.flatnonzero(embedding.order >= cores.n),
-    )
+    places = np.flatnonzero(embedding.order < cores.n)
+    others = np.flatnonzero(embedding.order >= cores.n)
     targets, queries = embedding.targets(places), embedding.queries(others, places, cores.n)
     found = np.empty(items.n, np.intp)
     found[queries.ids] = lowest_labels(
@@ -69,6 +67,6 @@ def kth_in_space(items: Vectors, k: int, reach: Reach) -> Doubles:
     positions = positions_of(items)
     sample = positions.at(slice(None, None, items.n // 64 + 1))
     spread = float(np.median(np.abs(sample - np.median(sample, axis=0)).max(axis=1)))
-    unit = max(spread / _UNITS_ACROSS, positions.extent.magnitude * 2.0**-44, 1e-150)
+    unit = max((spread or positions.extent.magnitude) / _UNITS_ACROSS, 1e-150)
     embedding = Embedding([positions], unit, truncates=False)
     return kth_values(embedding, Walker(items, items, Ball(0.0, -1.0, math.inf)), reach, unit, k)

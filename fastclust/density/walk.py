@@ -133,10 +133,8 @@ def set_outer(radius: Vector, targets: Targets, bench: Bench) -> None:
 def _load_tile(queries: Queries, tile: int, ball: Ball, targets: Targets, bench: Bench) -> None:
     store(bench.ids, 0, iota(LANES) + tile * LANES)
     pack(queries.rows, bench.ids, queries.frame, bench.tile)
-    is_real, norms = (
-        iota(LANES) < queries.ids.shape[0] - tile * LANES,
-        squared_norms(bench.tile, targets.centers.d),
-    )
+    is_real = iota(LANES) < queries.ids.shape[0] - tile * LANES
+    norms = squared_norms(bench.tile, targets.centers.d)
     inner = lowest_score(
         full(np.float32(ball.inner), LANES, 1), tolerance(targets.centers.slack, norms)
     )

@@ -66,10 +66,8 @@ class OnSamples:
         size = max(_MOST_BUILT, 2 * self._k) if init == "build" else sample_size(self._k)
         ids = np.sort(random_medoids(self._weights, size, rng))
         is_whole = len(ids) == np.count_nonzero(self._weights)
-        sample, weights = (
-            self.items.take(ids),
-            self._weights[ids] if is_whole else np.ones(len(ids)),
-        )
+        sample = self.items.take(ids)
+        weights = self._weights[ids] if is_whole else np.ones(len(ids))
         if init == "build":
             return ids[OnMatrix("pam", sample, weights, self._k).start(init, rng)]
         return ids[plusplus(sample, weights, self._k, rng)]

@@ -92,11 +92,8 @@ def _iterate(
     run: int,
     rng: np.random.Generator,
 ) -> _Run:
-    start, costs, step = (
-        assignment.medoids.copy(),
-        [assignment.cost[0]],
-        method.step(assignment, rng),
-    )
+    start, costs = assignment.medoids.copy(), [assignment.cost[0]]
+    step = method.step(assignment, rng)
     n_iter, reason = 0, None
     with progress_bar("k-medoids", None, shown=bool(settings.verbose)) as advance:
         while n_iter < settings.max_iter and not reason:
@@ -131,9 +128,8 @@ def fit_medoids(X: Any, sample_weight: ArrayLike | None, settings: Settings) -> 
         rng = generator(seed, number)
         if isinstance(init, str):
             init = random_medoids(weights, k, rng) if init == "random" else method.start(init, rng)
-        run = _iterate(
-            method, Assignment(method.items, weights, method.items, init), settings, number, rng
-        )
+        assignment = Assignment(method.items, weights, method.items, init)
+        run = _iterate(method, assignment, settings, number, rng)
         run_inertias.append(run.history.cost[-1])
         if best is None or run.assignment.cost < best.assignment.cost:
             best = run

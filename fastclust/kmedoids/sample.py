@@ -29,11 +29,8 @@ def sample_size(k: int) -> int:
 
 
 def _draw(assignment: Assignment, rng: np.random.Generator) -> tuple[Array, Doubles]:
-    weights, (slots, _, first, _), k = (
-        assignment.weights,
-        assignment.nearest,
-        len(assignment.medoids),
-    )
+    weights, k = assignment.weights, len(assignment.medoids)
+    slots, _, first, _ = assignment.nearest
     if np.count_nonzero(weights) <= 1.5 * sample_size(k):
         ids = np.flatnonzero(weights)
         return ids, weights[ids]
@@ -71,9 +68,8 @@ def _shortlist(assignment: Assignment, rng: np.random.Generator) -> Array:
 def _search_among(sample: Assignment, rows: Array) -> tuple[Search, list[Table]]:
     candidates = np.union1d(rows, sample.medoids)
     matrix = Matrix(sample.points, sample.weights, sample.pool, candidates)
-    return Search(matrix, sample), tables_for(
-        matrix, np.arange(len(candidates)), len(sample.medoids), 2 * _SHORTLIST
-    )
+    tables = tables_for(matrix, np.arange(len(candidates)), len(sample.medoids), 2 * _SHORTLIST)
+    return Search(matrix, sample), tables
 
 
 def _improve(sample: Assignment, candidates: Array) -> bool:

@@ -40,10 +40,8 @@ def prices_at(matrix: Matrix, levels: Levels, moves: list[Move]) -> Iterator[Exp
     for row, group in groupby(moves, lambda move: move.row):
         column = column_to(matrix.points, matrix.pool, row)
         kept, lost = np.minimum(column, levels.lows), np.minimum(column, levels.highs)
-        gain, is_loss = (
-            _change(matrix.weights, levels.lows, kept, np.flatnonzero(kept != levels.lows)),
-            lost != kept,
-        )
+        gain = _change(matrix.weights, levels.lows, kept, np.flatnonzero(kept != levels.lows))
+        is_loss = lost != kept
         for move in group:
             ids = members[move.slot][is_loss[members[move.slot]]]
             yield expansion_of([*gain, *_change(matrix.weights, kept, lost, ids)])

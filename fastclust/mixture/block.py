@@ -35,10 +35,8 @@ def new_block(k: int, width: int) -> Block:
     shapes = (HEIGHT + 1, width), (width, _STRIDE), (width, STRIP), (k + QUAD, _STRIDE)
     rows, columns, strip, shares = (aligned_zeros(shape, np.float64) for shape in shapes)
     scales, scores, labels, weights, masses = aligned_zeros((5, _STRIDE), np.float64)
-    members, offsets = (
-        np.zeros(HEIGHT + 8, np.uint32),
-        aligned_zeros((2, HEIGHT, width), np.float64),
-    )
+    members = np.zeros(HEIGHT + 8, np.uint32)
+    offsets = aligned_zeros((2, HEIGHT, width), np.float64)
     return Block(
         k, rows, columns, strip, shares, scales, scores, labels, weights, members, masses, offsets
     )

@@ -169,10 +169,8 @@ def first_partition(
         [missed] = ((scores < scores[ids].min() - _UNEXPLAINED) & points.present()).nonzero()
         if len(missed):  # A far row or a rare group would otherwise stretch some other component.
             worst = missed[scores[missed].argsort(kind="stable")[: len(ids) // 10]]
-            ids, weights = (
-                np.r_[ids, worst],
-                np.r_[weights, np.full(len(worst), points.weights_of(worst))],
-            )
+            ids = np.r_[ids, worst]
+            weights = np.r_[weights, np.full(len(worst), points.weights_of(worst))]
             trial = _best_trial(points.at(ids), weights, kind, k, method, seed)
             labels = data.sweeper.answers(model_of(trial.mixture), labels=True).labels
     labels[ids] = trial.labels

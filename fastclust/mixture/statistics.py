@@ -116,7 +116,6 @@ class Observations:
             or (whole.variances > _MOST_CANCELLATION * (within + floor)).any()
         ):
             return None
-        offsets = ((found.origins - whole.origins) + (found.shifts - whole.shifts)) * np.sqrt(
-            shares
-        )[:, None]
+        offsets = (found.origins - whole.origins) + (found.shifts - whole.shifts)
+        offsets *= np.sqrt(shares)[:, None]
         return np.asarray(whole.covariances[0] - np.einsum("ja,jb->ab", offsets, offsets))

@@ -163,10 +163,8 @@ class Sweeper:
         )
         least = negligible.min()
         cutoff = min(max(math.log(least), _SUBNORMAL), _BELOW_ROUNDING) if least else _SUBNORMAL
-        request, size = (
-            _Request(cutoff, padded(origins), negligible, partition),
-            moments_size(*shape),
-        )
+        request = _Request(cutoff, padded(origins), negligible, partition)
+        size = moments_size(*shape)
         row_cost = 2 * density_cost(model, points.d) + points.d**2 / 20 * with_products
         count, height = _pieces(points.n, row_cost, size)
         memory = aligned_zeros((count, size), np.float64)

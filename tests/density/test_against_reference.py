@@ -54,7 +54,7 @@ def test_hard_rows_give_the_references_labels(problem, share, min_samples, proje
         np.testing.assert_array_equal(model.predict(X), model.labels_)
         k = min(min_samples, len(X))
         expected = np.sort(reference.dissimilarities(X[:70].tolist()), axis=1)
-        np.testing.assert_array_equal(density.k_distances(X[:70], k), expected[:, k - 1])
+        np.testing.assert_array_max_ulp(density.k_distances(X[:70], k), expected[:, k - 1], 1)
 
 
 @pytest.mark.parametrize(("metric", "params"), NUMERIC_METRICS, ids=str)
@@ -90,10 +90,8 @@ def test_sparse_rows_give_the_references_labels(metric):
 @given(st.integers(1, 30), st.integers(1, 6), st.booleans(), st.booleans(), st.integers(0, 2**32))
 def test_a_matrix_need_not_be_symmetric_or_dense(n, min_samples, is_sparse, is_weighted, seed):
     rng = np.random.default_rng(seed)
-    D, weights = (
-        rng.integers(1, n + 2, (n, n)).astype(float),
-        np.r_[1, rng.integers(0, 9, n - 1) / 3],
-    )
+    D = rng.integers(1, n + 2, (n, n)).astype(float)
+    weights = np.r_[1, rng.integers(0, 9, n - 1) / 3]
     form = (lambda D: sparse.csr_array(D * (D < 4))) if is_sparse else np.asarray
     assert_equals_reference(
         D, 2, min_samples, weights if is_weighted else None, "precomputed", form

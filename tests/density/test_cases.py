@@ -28,6 +28,14 @@ def test_a_row_of_weight_zero_is_no_bridge():
 @pytest.mark.parametrize(("weight", "label"), [(0.1, 0), (np.nextafter(0.1, 0), -1)])
 def test_weights_are_summed_exactly(weight, label):
     assert both(column(*[0] * 10), 1, 1, [weight] * 10) == [label] * 10
+    assert both(column(*[0] * 9), 1, 1, [weight] * 8 + [2 * weight]) == [label] * 9
+
+
+def test_a_row_is_core_at_its_own_k_distance():
+    X = blobs()[0]
+    for row, eps in enumerate(density.k_distances(X, 4)[:40]):
+        assert row in density.dbscan(X, eps, 4).core_indices
+        assert row not in density.dbscan(X, eps * (1 - 1e-15), 4).core_indices
 
 
 @pytest.mark.parametrize("dtype", [np.float64, np.float32, np.float16, np.uint8])
@@ -120,8 +128,8 @@ def test_the_suggested_eps_separates_clusters_from_noise():
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        (lambda: density.dbscan([[1]], 0), "eps must be above 0"),
-        (lambda: density.dbscan([[1]], np.nan), "eps must be a number"),
+        (lambda: density.dbscan([[1]], 0), "eps must be a finite number above 0"),
+        (lambda: density.dbscan([[1]], np.nan), "eps must be a finite number"),
         (lambda: density.dbscan([[1]], 1, 0), "min_samples must be a whole number"),
         (lambda: density.dbscan([[1], [np.nan]]), "NaN in row 1"),
         (lambda: density.dbscan([[1]], sample_weight=[-1]), "not negative"),

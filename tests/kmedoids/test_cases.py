@@ -16,10 +16,8 @@ WORDS = ["data", "date", "dated", "mining", "minning", "dining"]
 
 def test_alternating_medoids():
     X = column(1, 2, 3, 8, 9, 10, 25)
-    ours, theirs = (
-        kmedoids.fit(X, 2, method="alternate", init=[0, 1]),
-        reference.alternate(X, [0, 1]),
-    )
+    ours = kmedoids.fit(X, 2, method="alternate", init=[0, 1])
+    theirs = reference.alternate(X, [0, 1])
     assert ours.history.cost.tolist() == theirs.costs == [45, 23, 20]
     assert ours.medoids.tolist() == theirs.medoids == [1, 4]
     assert ours.centers.tolist() == [[2], [9]]
@@ -188,10 +186,8 @@ def test_refining_finds_the_optimum_of_a_graph(method):
     rules = block_array(
         [[kron(eye, ones), None], [eye_array(n * n), -kron(ones.T, eye)], [None, ones]]
     )
-    lowest, highest = (
-        np.r_[np.ones(n), np.full(n * n, -1), k],
-        np.r_[np.ones(n), np.zeros(n * n), k],
-    )
+    lowest = np.r_[np.ones(n), np.full(n * n, -1), k]
+    highest = np.r_[np.ones(n), np.zeros(n * n), k]
     optimum = milp(
         np.r_[D.ravel(), np.zeros(n)],
         constraints=LinearConstraint(rules, lowest, highest),

@@ -91,10 +91,8 @@ def test_exact_values_at_a_huge_offset_keep_their_clusters():
 
 @each_kind
 def test_units_do_not_break_ties_between_given_means(kind):
-    X, means = (
-        np.random.default_rng(0).integers(1, 6, (200, 3)),
-        np.array([[2, 2, 2], [4, 4, 2], [2, 4, 4]]),
-    )
+    X = np.random.default_rng(0).integers(1, 6, (200, 3))
+    means = np.array([[2, 2, 2], [4, 4, 2], [2, 4, 4]])
     fits = [
         mixture.fit(X * scale + shift, 3, covariance_type=kind, means_init=means * scale + shift)
         for scale, shift in ((1, 0), (0.1, np.array([0.3, 32, 0])))

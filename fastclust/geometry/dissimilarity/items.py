@@ -18,7 +18,7 @@ LARGEST = 1e220  # Weighted sums of such dissimilarities stay far from overflow.
 
 
 class Items(ABC):
-    """A subclass is a metric. It is made as `cls(X, name, **params)`, which checks `X`.
+    """Checked items, as a `Metric` makes them from what the caller passed.
 
     Attributes
     ----------
@@ -27,6 +27,8 @@ class Items(ABC):
     dtype : of the dissimilarities that are handed to the caller
     kept_as : for a costly metric, a dtype that holds its values exactly
     may_be_invalid : whether checked items can still give NaN, or a negative value
+    has_quick_form : whether a quick value can differ from the definition's
+    is_thread_safe : whether several threads may ask for blocks at once
     """
 
     n: int
