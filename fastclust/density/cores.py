@@ -22,7 +22,8 @@ def find_cores(
     have decided, the row is summed again.
     """
     if weights is not None and (weights == weights[0]).all():
-        weights, min_samples = None, math.ceil(min_samples / Fraction(weights[0]))
+        min_samples = math.ceil(min_samples / Fraction(weights[0]))
+        weights = None
     if weights is None:
         if min_samples > around.n:
             return np.zeros(around.n, bool), np.zeros(around.n, bool)

@@ -1,5 +1,6 @@
 """What the estimators share."""
 
+from collections.abc import Callable
 from typing import Any
 
 from numpy.typing import ArrayLike
@@ -13,12 +14,9 @@ from sklearn.base import (
 from fastclust.runtime.arrays import Array
 
 
-class DistanceTransformer(
-    ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator
-):
-    """A clusterer whose `transform` gives the distances to its centres."""
-
+class LabelsMixin:
     labels_: Array
+    fit: Callable[..., Any]
 
     def fit_predict(
         self, X: Any, y: object = None, sample_weight: ArrayLike | None = None
@@ -26,6 +24,12 @@ class DistanceTransformer(
         """Fit, and return `labels_`."""
         self.fit(X, sample_weight=sample_weight)
         return self.labels_
+
+
+class DistanceTransformer(
+    ClassNamePrefixFeaturesOutMixin, TransformerMixin, LabelsMixin, ClusterMixin, BaseEstimator
+):
+    """A clusterer whose `transform` gives the distances to its centres."""
 
     def fit_transform(
         self, X: Any, y: object = None, sample_weight: ArrayLike | None = None

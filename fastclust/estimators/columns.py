@@ -4,8 +4,7 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator
-from sklearn.exceptions import NotFittedError
-from sklearn.utils.validation import validate_data
+from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fastclust.runtime.arrays import Array
 from fastclust.sources.checks import is_sparse
@@ -30,9 +29,8 @@ def remember_columns(estimator: BaseEstimator, count: int | None, names: Array |
 def check_columns(estimator: BaseEstimator, X: Any) -> None:
     """Raise unless `estimator` is fitted, and on the columns that `X` has."""
     if not hasattr(estimator, "n_features_in_"):
-        raise NotFittedError(
-            f"This {type(estimator).__name__} instance is not fitted yet. Call 'fit' first."
-        )
+        check_is_fitted(estimator)  # Strings and other objects have no columns.
+        return
     # scikit-learn's checks take longer than a small prediction, so a plain match skips them.
     is_plain = isinstance(X, np.ndarray) and not hasattr(estimator, "feature_names_in_")
     if not (is_plain and (X.ndim != 2 or X.shape[1] == estimator.n_features_in_)):

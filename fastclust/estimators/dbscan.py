@@ -5,17 +5,17 @@ from typing import Any, Self
 
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClusterMixin
-from sklearn.utils.validation import check_is_fitted
 
 from fastclust.density.functions import cluster
 from fastclust.density.neighbors import Neighbors
+from fastclust.estimators.clusterer import LabelsMixin
 from fastclust.estimators.columns import check_columns, column_names, remember_columns
 from fastclust.geometry.dissimilarity.names import MetricName
 from fastclust.runtime.arrays import Array
 from fastclust.sources.reorder import rows_at
 
 
-class DBSCAN(ClusterMixin, BaseEstimator):
+class DBSCAN(LabelsMixin, ClusterMixin, BaseEstimator):
     """Clustering by density, with scikit-learn's labels, in memory linear in the rows.
 
     Parameters
@@ -93,25 +93,17 @@ class DBSCAN(ClusterMixin, BaseEstimator):
             components, d = around.items.originals(X, ids), around.items.d
         remember_columns(self, d, names)
         self._neighbors, self._eps = neighbors, float(self.eps)
-        self.labels_: Array = result.labels
+        self.labels_ = result.labels
         self.core_sample_indices_ = ids
         self.components_ = components
         return self
-
-    def fit_predict(
-        self, X: Any, y: object = None, sample_weight: ArrayLike | None = None
-    ) -> Array:
-        """Fit, and return `labels_`."""
-        return self.fit(X, sample_weight=sample_weight).labels_
 
     def predict(self, X: Any) -> Array:
         """The lowest label among the core rows within `eps` of each item, else -1.
 
         "precomputed" takes dissimilarities to the training rows.
         """
-        check_is_fitted(self)
-        if hasattr(self, "n_features_in_"):
-            check_columns(self, X)
+        check_columns(self, X)
         return self._neighbors.lowest_labels(
             X, self.components_, self.core_sample_indices_, self.labels_, self._eps
         )

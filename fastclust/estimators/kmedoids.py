@@ -7,7 +7,6 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils.validation import check_is_fitted
 
 from fastclust.estimators.clusterer import DistanceTransformer
 from fastclust.estimators.columns import check_columns, column_names, remember_columns
@@ -155,9 +154,7 @@ class KMedoids(DistanceTransformer):
         return -Assignment(items, weights, medoids, np.arange(medoids.n)).cost[0]
 
     def _with_medoids(self, X: Any) -> tuple[Items, Items]:
-        check_is_fitted(self)
-        if hasattr(self, "n_features_in_"):
-            check_columns(self, X)
+        check_columns(self, X)
         if self.cluster_centers_ is None:
             given = Given(X, "X", self.n_features_in_)
             return given, given.take(self.medoid_indices_)

@@ -10,6 +10,7 @@ from sklearn.base import BaseEstimator, DensityMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
+from fastclust.estimators.clusterer import LabelsMixin
 from fastclust.estimators.columns import check_columns, column_names, remember_columns
 from fastclust.mixture.densities import model_of
 from fastclust.mixture.given import as_parameter
@@ -21,7 +22,7 @@ from fastclust.sources.checks import RandomState, as_count, as_flag, as_seed, as
 from fastclust.sources.points import Points
 
 
-class GaussianMixture(DensityMixin, BaseEstimator):
+class GaussianMixture(LabelsMixin, DensityMixin, BaseEstimator):
     """A mixture of Gaussians fitted by EM, whose defaults do not depend on the columns' units.
 
     Parameters
@@ -145,12 +146,6 @@ class GaussianMixture(DensityMixin, BaseEstimator):
         self.seed_ = result.seed
         return self
 
-    def fit_predict(
-        self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None
-    ) -> Array:
-        """Fit, and return `labels_`."""
-        return self.fit(X, sample_weight=sample_weight).labels_
-
     def predict(self, X: ArrayLike) -> Array:
         """The likeliest component of each row, as an array of shape (n,)."""
         return self._answers(X, labels=True).labels.view(np.int32)
@@ -202,8 +197,7 @@ class GaussianMixture(DensityMixin, BaseEstimator):
 
     def _answers(self, X: ArrayLike, **wanted: bool) -> Answers:
         mixture = self._mixture(with_covariances=False)
-        if hasattr(self, "n_features_in_"):
-            check_columns(self, X)
+        check_columns(self, X)
         points, (k, d) = Points(X), mixture.means.shape
         if points.d != d:
             raise ValueError(f"X has {points.d} features, but the means have {d}.")

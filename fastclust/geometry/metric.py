@@ -16,7 +16,7 @@ FLOAT32_RESOLUTION, FLOAT64_RESOLUTION = 2.0**-44, 2.0**-80
 
 
 def lengths_of(points: Points) -> Doubles:
-    points.require_summable(points.extent.magnitude)
+    points.require_summable()
     squares = row_errors(points, np.zeros((1, points.width)), np.zeros(points.n, np.uint32))
     lengths: Doubles = np.sqrt(squares)
     return lengths

@@ -147,7 +147,7 @@ def update(
     [[1.0], [3.0]]
     """
     points, k = as_points(X, sample_weight, metric), as_count(k, "k")
-    points.require_summable(points.extent.magnitude)
+    points.require_summable()
     labeling, sums = new_labeling(points.n), new_sums(points, k)
     labeling.labels[: points.n] = as_labels(labels, points.n, k)
     means = np.zeros((k, points.width))

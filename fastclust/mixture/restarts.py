@@ -66,7 +66,7 @@ def _observations(
 ) -> Observations:
     kind = as_choice(settings.covariance_type, "covariance_type", KINDS)
     points = Points(X, sample_weight)
-    points.require_summable(points.extent.magnitude)
+    points.require_summable()
     k = as_cluster_count(settings.n_components, points.n_present, points.n, "n_components")
     require_memory(
         _BYTES_PER_CELL * k * points.width ** (1 + has_matrices(kind)),

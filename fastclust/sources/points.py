@@ -213,8 +213,9 @@ class Points:
             return int(self.weights[ids].sum())
         return len(ids) if self.n_present == self.n else int(np.count_nonzero(self.weights[ids]))
 
-    def require_summable(self, magnitude: float) -> None:
-        """Refuse coordinates of this size if float64 cannot hold their inertia."""
+    def require_summable(self, magnitude: float | None = None) -> None:
+        """Refuse coordinates of this size, or the rows', if float64 cannot hold their inertia."""
+        magnitude = self.extent.magnitude if magnitude is None else magnitude
         heaviest = self.weight_extent.highest
         largest_term = max(4 * magnitude * magnitude * self.d, 1.0) * max(heaviest, 1.0)
         if largest_term * (self.n + _HEADROOM) > sys.float_info.max / 4:

@@ -100,7 +100,7 @@ def _checked(X: ArrayLike, name: str) -> Points:
 
 def _summable(X: ArrayLike, name: str) -> Points:
     points = _checked(X, name)
-    points.require_summable(points.extent.magnitude)
+    points.require_summable()
     return points
 
 
@@ -217,7 +217,7 @@ def cosine(X: ArrayLike, name: str) -> Vectors:
 
 def correlation(X: ArrayLike, name: str) -> Vectors:
     points = Points(X, name=name)
-    points.require_summable(points.extent.magnitude)
+    points.require_summable()
     rows = points.at(slice(None))
     rows -= rows[:, :1].copy()  # This keeps the digits of a row that is far from 0.
     if not (varies := rows.any(axis=1)).all():
