@@ -1,0 +1,1 @@
+"""A package, so that another one named `tests` in the environment cannot shadow it."""
