@@ -6,13 +6,19 @@ from typing import TYPE_CHECKING, Any
 import fastclust.runtime.threads  # noqa: F401 (so that threadpoolctl knows the pool from the start)
 
 if TYPE_CHECKING:
-    from fastclust import density, kmeans, kmedoids, mixture, reference
+    from fastclust import density, kmeans, kmedoids, metrics, mixture, plot, reference
+    from fastclust.analysis.choice import choose_k
+    from fastclust.analysis.matching import match_labels
+    from fastclust.analysis.profiles import profile
+    from fastclust.analysis.reruns import stability
     from fastclust.estimators.dbscan import DBSCAN
     from fastclust.estimators.kmeans import KMeans
     from fastclust.estimators.kmedoids import KMedoids
     from fastclust.estimators.minibatch import MiniBatchKMeans
     from fastclust.estimators.mixture import GaussianMixture
     from fastclust.geometry.dissimilarity.names import pairwise_distances
+    from fastclust.storage.files import load, save
+    from fastclust.storage.records import record, replay
 
 __version__ = "0.1.0"
 __all__ = [
@@ -21,12 +27,22 @@ __all__ = [
     "KMeans",
     "KMedoids",
     "MiniBatchKMeans",
+    "choose_k",
     "density",
     "kmeans",
     "kmedoids",
+    "load",
+    "match_labels",
+    "metrics",
     "mixture",
     "pairwise_distances",
+    "plot",
+    "profile",
+    "record",
     "reference",
+    "replay",
+    "save",
+    "stability",
 ]
 
 # Everything loads on first use; the estimators bring scikit-learn with them.
@@ -36,6 +52,14 @@ _HOMES = {
     "KMeans": "estimators.kmeans",
     "KMedoids": "estimators.kmedoids",
     "MiniBatchKMeans": "estimators.minibatch",
+    "choose_k": "analysis.choice",
+    "match_labels": "analysis.matching",
+    "profile": "analysis.profiles",
+    "stability": "analysis.reruns",
+    "load": "storage.files",
+    "save": "storage.files",
+    "record": "storage.records",
+    "replay": "storage.records",
     "pairwise_distances": "geometry.dissimilarity.names",
 }
 

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from fastclust.density.cores import find_cores
 from fastclust.density.neighbors import Neighbors
-from fastclust.geometry.dissimilarity.names import MetricName
+from fastclust.geometry.dissimilarity.names import MetricName, as_metric
 from fastclust.runtime.arrays import Array, Doubles
 from fastclust.runtime.progress import progress_bar
 from fastclust.sources.checks import as_count, as_weights
@@ -81,7 +81,7 @@ def dbscan(
     >>> dbscan([[1], [2], [3], [8], [9], [25]], 1, 2).labels.tolist()
     [0, 0, 0, 1, 1, -1]
     """
-    neighbors = Neighbors(metric, metric_params, X, sample_weight)
+    neighbors = Neighbors(as_metric(metric, metric_params, {"X": X}, sample_weight))
     return cluster(neighbors, X, eps, min_samples, sample_weight, verbose)[0]
 
 
@@ -99,7 +99,7 @@ def k_distances(
     >>> k_distances([[1], [2], [4], [9]], 2).tolist()
     [1.0, 1.0, 2.0, 5.0]
     """
-    return Neighbors(metric, metric_params, X, None).kth_distances(X, k)
+    return Neighbors(as_metric(metric, metric_params, {"X": X})).kth_distances(X, k)
 
 
 def knee(distances: ArrayLike) -> float:

@@ -1,10 +1,8 @@
 """Which search serves which metric."""
 
-from collections.abc import Mapping
 from typing import Any, cast
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from fastclust.density.blockwise import Blockwise, kth_in_blocks, lowest_in_blocks
 from fastclust.density.graph import Graph, kth_in_graph, lowest_in_graph
@@ -12,7 +10,7 @@ from fastclust.density.reach import reach_of
 from fastclust.density.spatial import Spatial, kth_in_space, lowest_in_space
 from fastclust.geometry.dissimilarity.given import Given
 from fastclust.geometry.dissimilarity.items import Items
-from fastclust.geometry.dissimilarity.names import MetricName, as_metric
+from fastclust.geometry.dissimilarity.names import Metric
 from fastclust.geometry.dissimilarity.vectors import Vectors
 from fastclust.runtime.arrays import Array, Doubles
 from fastclust.sources.checks import as_count, is_sparse
@@ -22,17 +20,10 @@ _FEW_QUERIES = 16  # are not worth sorting the cores for
 
 
 class Neighbors:
-    """A metric, learnt from `X`. Euclidean distances are compared as squares."""
+    """Searches under one metric. Euclidean distances are compared as squares."""
 
-    def __init__(
-        self,
-        metric: MetricName,
-        params: Mapping[str, Any] | None,
-        X: Any,
-        sample_weight: ArrayLike | None,
-    ) -> None:
-        self._read = as_metric(metric, params, {"X": X}, sample_weight)
-        self._is_given = metric == "precomputed"
+    def __init__(self, metric: Metric) -> None:
+        self._read, self._is_given = metric, metric.name == "precomputed"
 
     def is_graph(self, X: Any) -> bool:
         return self._is_given and is_sparse(X)

@@ -10,7 +10,7 @@ from fastclust.density.functions import cluster
 from fastclust.density.neighbors import Neighbors
 from fastclust.estimators.clusterer import LabelsMixin
 from fastclust.estimators.columns import check_columns, column_names, remember_columns
-from fastclust.geometry.dissimilarity.names import MetricName
+from fastclust.geometry.dissimilarity.names import MetricName, as_metric
 from fastclust.runtime.arrays import Array
 from fastclust.sources.reorder import rows_at
 
@@ -82,9 +82,9 @@ class DBSCAN(LabelsMixin, ClusterMixin, BaseEstimator):
         names, params = column_names(X), self.metric_params
         if self.p is not None and self.metric in ("minkowski", "p"):
             params = {"p": self.p, **(params or {})}
-        neighbors = Neighbors(self.metric, params, X, sample_weight)
+        metric = as_metric(self.metric, params, {"X": X}, sample_weight)
         result, around = cluster(
-            neighbors, X, self.eps, self.min_samples, sample_weight, bool(self.verbose)
+            Neighbors(metric), X, self.eps, self.min_samples, sample_weight, bool(self.verbose)
         )
         ids = result.core_indices
         if self.metric == "precomputed":
@@ -92,7 +92,7 @@ class DBSCAN(LabelsMixin, ClusterMixin, BaseEstimator):
         else:
             components, d = around.items.originals(X, ids), around.items.d
         remember_columns(self, d, names)
-        self._neighbors, self._eps = neighbors, float(self.eps)
+        self._metric, self._eps = metric, float(self.eps)
         self.labels_ = result.labels
         self.core_sample_indices_ = ids
         self.components_ = components
@@ -104,7 +104,7 @@ class DBSCAN(LabelsMixin, ClusterMixin, BaseEstimator):
         "precomputed" takes dissimilarities to the training rows.
         """
         check_columns(self, X)
-        return self._neighbors.lowest_labels(
+        return Neighbors(self._metric).lowest_labels(
             X, self.components_, self.core_sample_indices_, self.labels_, self._eps
         )
 

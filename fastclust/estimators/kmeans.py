@@ -8,9 +8,13 @@ from sklearn.exceptions import ConvergenceWarning
 
 from fastclust.estimators.center_model import CenterModel
 from fastclust.estimators.columns import column_names, remember_columns
-from fastclust.kmeans.restarts import fit_kmeans
+from fastclust.geometry.metric import as_points
+from fastclust.geometry.space import Space
+from fastclust.kmeans.restarts import Settings, fit_kmeans
+from fastclust.kmeans.result import Result
 from fastclust.kmeans.runs import Callback
 from fastclust.kmeans.starts import Init
+from fastclust.runtime.arrays import Array
 from fastclust.sources.checks import RandomState
 
 
@@ -123,26 +127,18 @@ class KMeans(CenterModel):
 
     def fit(self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
         """Cluster the rows of `X` (n, d). A row of weight 0 gets a label and changes nothing."""
-        names = column_names(X)
-        result = fit_kmeans(
-            X,
-            self.n_clusters,
-            sample_weight,
-            init=self.init,
-            n_init=self.n_init,
-            max_iter=self.max_iter,
-            tol=self.tol,
-            algorithm=self.algorithm,
-            refine=self.refine,
-            on_empty=self.on_empty,
-            metric=self.metric,
-            random_state=self.random_state,
-            trace=self.trace,
-            verbose=bool(self.verbose),
-            callback=self.callback,
-        )
+        return self._fit(self._prepare(X, sample_weight), column_names(X))
+
+    def _prepare(self, X: ArrayLike, sample_weight: ArrayLike | None) -> Space:
+        return Space(as_points(X, sample_weight, self.metric))
+
+    def _fit(self, space: Space, names: Array | None) -> Self:
+        result = fit_kmeans(space, Settings(*(getattr(self, name) for name in Settings._fields)))
         if result.shortfall:
-            warnings.warn(result.shortfall, ConvergenceWarning, stacklevel=2)
+            warnings.warn(result.shortfall, ConvergenceWarning, stacklevel=3)
+        return self._publish(result, names)
+
+    def _publish(self, result: Result, names: Array | None) -> Self:
         remember_columns(self, result.centers.shape[1], names)
         self.cluster_centers_ = result.centers
         self.labels_ = result.labels

@@ -14,7 +14,9 @@ from fastclust.geometry.dissimilarity.given import Given
 from fastclust.geometry.dissimilarity.items import Items
 from fastclust.geometry.dissimilarity.names import MetricName
 from fastclust.kmedoids.assignment import Assignment, nearest_slots
-from fastclust.kmedoids.runs import Callback, Settings, fit_medoids, medoid_weights
+from fastclust.kmedoids.problem import Problem, medoid_weights
+from fastclust.kmedoids.result import Result
+from fastclust.kmedoids.runs import Callback, Settings, fit_medoids
 from fastclust.runtime.arrays import Array
 from fastclust.sources.checks import RandomState
 
@@ -116,12 +118,18 @@ class KMedoids(DistanceTransformer):
 
     def fit(self, X: Any, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
         """Cluster the items of `X`. One of weight 0 gets a label, and is never a medoid."""
-        names = column_names(X)
-        result = fit_medoids(
-            X, sample_weight, Settings(*(getattr(self, name) for name in Settings._fields))
-        )
+        return self._fit(self._prepare(X, sample_weight), column_names(X))
+
+    def _prepare(self, X: Any, sample_weight: ArrayLike | None) -> Problem:
+        return Problem(X, sample_weight, self.metric, self.metric_params)
+
+    def _fit(self, problem: Problem, names: Array | None) -> Self:
+        result = fit_medoids(problem, Settings(*(getattr(self, name) for name in Settings._fields)))
         if result.shortfall:
-            warnings.warn(result.shortfall, ConvergenceWarning, stacklevel=2)
+            warnings.warn(result.shortfall, ConvergenceWarning, stacklevel=3)
+        return self._publish(result, names)
+
+    def _publish(self, result: Result, names: Array | None) -> Self:
         remember_columns(self, result.n_features, names)
         self._metric = result.metric
         self.medoid_indices_ = result.medoids

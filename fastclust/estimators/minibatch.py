@@ -124,8 +124,7 @@ class MiniBatchKMeans(CenterModel):
         names, fitted = column_names(X), fit_minibatch(X, sample_weight, self._settings())
         if fitted.shortfall:
             warnings.warn(fitted.shortfall, ConvergenceWarning, stacklevel=2)
-        remember_columns(self, fitted.d, names)
-        return self._publish(fitted)
+        return self._publish(fitted, names)
 
     def partial_fit(
         self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None
@@ -133,12 +132,11 @@ class MiniBatchKMeans(CenterModel):
         """Learn from `X` (n, d) as one batch. The first needs at least `n_clusters` rows."""
         if hasattr(self, "_fitted"):
             check_columns(self, X)
-            return self._publish(
+            return self._take_over(
                 fit_part(X, sample_weight, self._settings(), self._fitted, self.cluster_centers_)
             )
         names, fitted = column_names(X), fit_part(X, sample_weight, self._settings())
-        remember_columns(self, fitted.d, names)
-        return self._publish(fitted)
+        return self._publish(fitted, names)
 
     def fit_predict(
         self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None
@@ -155,7 +153,11 @@ class MiniBatchKMeans(CenterModel):
     def _settings(self) -> Settings:
         return Settings(**{name: getattr(self, name) for name in Settings._fields})
 
-    def _publish(self, fitted: Fitted) -> Self:
+    def _publish(self, fitted: Fitted, names: Array | None) -> Self:
+        remember_columns(self, fitted.d, names)
+        return self._take_over(fitted)
+
+    def _take_over(self, fitted: Fitted) -> Self:
         self._fitted: Fitted = fitted
         self.cluster_centers_ = fitted.stream.public_centers(fitted.d)
         self.__dict__.pop("labels_", None)

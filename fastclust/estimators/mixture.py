@@ -16,6 +16,7 @@ from fastclust.mixture.densities import model_of
 from fastclust.mixture.given import as_parameter
 from fastclust.mixture.parameters import Mixture, covariance_shape, parameter_count, squares_of
 from fastclust.mixture.restarts import Callback, Earlier, Settings, fit_mixture
+from fastclust.mixture.result import Result
 from fastclust.mixture.sweep import Answers, Sweeper
 from fastclust.runtime.arrays import Array, Doubles
 from fastclust.sources.checks import RandomState, as_count, as_flag, as_seed, as_weights
@@ -127,6 +128,9 @@ class GaussianMixture(LabelsMixin, DensityMixin, BaseEstimator):
         result = fit_mixture(X, sample_weight, settings, earlier)
         if result.shortfall:
             warnings.warn(result.shortfall, ConvergenceWarning, stacklevel=2)
+        return self._publish(result, names)
+
+    def _publish(self, result: Result, names: Array | None) -> Self:
         remember_columns(self, result.means.shape[1], names)
         self._kind = self.covariance_type
         self._auto_floor: Doubles | None = result.reg_covar if self.reg_covar == "auto" else None

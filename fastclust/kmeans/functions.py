@@ -6,17 +6,15 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastclust.geometry.labeling import new_labeling
 from fastclust.geometry.metric import as_points
 from fastclust.geometry.space import Space
 from fastclust.kmeans.codebook import Codebook
-from fastclust.kmeans.means import move_to_means
-from fastclust.kmeans.restarts import fit_kmeans
+from fastclust.kmeans.means import means_of
+from fastclust.kmeans.restarts import Settings, fit_kmeans
 from fastclust.kmeans.result import Result
 from fastclust.kmeans.runs import Callback
 from fastclust.kmeans.seeding import default_trials, plusplus_rows
 from fastclust.kmeans.starts import Init, as_center_count
-from fastclust.kmeans.sums import new_sums, tally
 from fastclust.runtime.arrays import Array, Doubles
 from fastclust.runtime.outcome import ConvergenceWarning
 from fastclust.sources.checks import RandomState, as_count, as_labels, as_seed
@@ -75,23 +73,21 @@ def fit(
     >>> result.centers.ravel().tolist(), result.inertia
     ([2.0, 9.0], 4.0)
     """
-    result = fit_kmeans(
-        X,
+    settings = Settings(
         k,
-        sample_weight,
-        init=init,
-        n_init=n_init,
-        max_iter=max_iter,
-        tol=tol,
-        algorithm=algorithm,
-        refine=refine,
-        on_empty=on_empty,
-        metric=metric,
-        random_state=random_state,
-        trace=trace,
-        verbose=verbose,
-        callback=callback,
+        init,
+        n_init,
+        max_iter,
+        tol,
+        algorithm,
+        refine,
+        on_empty,
+        random_state,
+        trace,
+        verbose,
+        callback,
     )
+    result = fit_kmeans(Space(as_points(X, sample_weight, metric)), settings)
     if result.shortfall:
         warnings.warn(result.shortfall, ConvergenceWarning, stacklevel=2)
     return result
@@ -147,12 +143,7 @@ def update(
     [[1.0], [3.0]]
     """
     points, k = as_points(X, sample_weight, metric), as_count(k, "k")
-    points.require_summable()
-    labeling, sums = new_labeling(points.n), new_sums(points, k)
-    labeling.labels[: points.n] = as_labels(labels, points.n, k)
-    means = np.zeros((k, points.width))
-    tally(points, means, labeling, sums)
-    move_to_means(sums, means, points.dtype, on_sphere=points.on_sphere)
+    means, counts = means_of(points, as_labels(labels, points.n, k), k, as_centers=True)
     centers = means[:, : points.d].astype(points.dtype)
-    centers[sums.counts == 0] = np.nan
-    return Means(centers, sums.counts)
+    centers[counts == 0] = np.nan
+    return Means(centers, counts)

@@ -6,9 +6,10 @@ from functools import partial
 
 import numpy as np
 
+from fastclust.geometry.labeling import new_labeling
 from fastclust.geometry.metric import FLOAT64_RESOLUTION
-from fastclust.kmeans.sums import Sums
-from fastclust.runtime.arrays import Doubles
+from fastclust.kmeans.sums import Sums, new_sums, tally
+from fastclust.runtime.arrays import Array, Doubles
 from fastclust.runtime.exact import two_sum
 from fastclust.runtime.jit import inline, kernel
 from fastclust.runtime.pool import spread
@@ -24,7 +25,7 @@ from fastclust.runtime.simd import (
     to_float64,
     where,
 )
-from fastclust.sources.points import SMALLEST_MAGNITUDE
+from fastclust.sources.points import SMALLEST_MAGNITUDE, Points
 from fastclust.sources.rows import COLUMNS
 
 _TWO_ULPS = 2.0**-51
@@ -186,3 +187,17 @@ def move_to_means(
     spread(task, len(centers), 6 * centers.size)
     shift, gain = np.add.reduce(changes, 1).tolist()
     return shift, max(gain, 0.0)
+
+
+def means_of(
+    points: Points, labels: Array | int, k: int, *, as_centers: bool = False
+) -> tuple[Doubles, Array]:
+    """Each cluster's padded float64 mean or, if `as_centers`, its centre; and its count."""
+    points.require_summable()
+    labeling, sums = new_labeling(points.n), new_sums(points, k)
+    labeling.labels[: points.n] = labels
+    means = np.zeros((k, points.width))
+    tally(points, means, labeling, sums)
+    dtype = points.dtype if as_centers else means.dtype
+    move_to_means(sums, means, dtype, on_sphere=as_centers and points.on_sphere)
+    return means, sums.counts

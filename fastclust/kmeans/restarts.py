@@ -2,12 +2,12 @@
 
 from dataclasses import replace
 from functools import reduce
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from fastclust.geometry.metric import as_points
 from fastclust.geometry.scoring import scoring_cost
+from fastclust.geometry.space import Space
 from fastclust.kmeans.assigner import ALGORITHMS, SPARSE_ALGORITHMS
 from fastclust.kmeans.empty import POLICY_VERSIONS
 from fastclust.kmeans.partition import Partition
@@ -18,12 +18,36 @@ from fastclust.kmeans.runs import Callback, Plan, run_lloyd
 from fastclust.kmeans.starts import Init, Starts, as_center_count
 from fastclust.kmeans.stopping import stop_rule
 from fastclust.runtime.pool import spread
-from fastclust.sources.checks import as_amount, as_callback, as_choice, as_count, as_seed
+from fastclust.sources.checks import (
+    RandomState,
+    as_amount,
+    as_callback,
+    as_choice,
+    as_count,
+    as_seed,
+)
 
 # Runs go side by side when one pass costs this many nanoseconds. Below, they would queue on
 # the GIL; above, one run keeps the threads busy.
 _SIDE_BY_SIDE = (100e3, 5e6)
 _TYPICAL_PASSES = 30
+
+
+class Settings(NamedTuple):
+    """The arguments of `fastclust.KMeans`, unchecked."""
+
+    n_clusters: int
+    init: Init
+    n_init: int | str
+    max_iter: int
+    tol: float | str
+    algorithm: str
+    refine: bool | str
+    on_empty: str
+    random_state: RandomState
+    trace: bool
+    verbose: int
+    callback: Callback | None
 
 
 def _partition(plan: Plan, starts: Starts, run: int) -> Partition:
@@ -52,41 +76,25 @@ def best_of_runs(plan: Plan, starts: Starts) -> Result:
     )
 
 
-def fit_kmeans(
-    X: ArrayLike,
-    k: int,
-    sample_weight: ArrayLike | None,
-    *,
-    init: Init,
-    n_init: int | str,
-    max_iter: int,
-    tol: float | str,
-    algorithm: str,
-    refine: bool | str,
-    on_empty: str,
-    metric: str,
-    random_state: object,
-    trace: bool,
-    verbose: bool,
-    callback: Callback | None,
-) -> Result:
+def fit_kmeans(space: Space, settings: Settings) -> Result:
     """Check the settings and fit. The caller warns of any shortfall."""
-    points = as_points(X, sample_weight, metric)
-    k, seed, effort = as_center_count(k, points), as_seed(random_state), as_effort(refine)
+    points, tol, algorithm = space.points, settings.tol, settings.algorithm
+    k, effort = as_center_count(settings.n_clusters, points), as_effort(settings.refine)
+    seed = as_seed(settings.random_state)
     tolerance = (
         None if isinstance(tol, str) and tol == "auto" else as_amount(tol, "tol, unless 'auto',")
     )
     if points.is_sparse:
         as_choice(algorithm, "For sparse input, algorithm", SPARSE_ALGORITHMS)
-    starts = Starts(points, k, init, n_init, seed)
+    starts = Starts(space, k, settings.init, settings.n_init, seed)
     plan = Plan(
         algorithm=as_choice(algorithm, "algorithm", ALGORITHMS),
-        on_empty=as_choice(on_empty, "on_empty", POLICY_VERSIONS),
-        stop=stop_rule(points, as_count(max_iter, "max_iter"), tolerance),
+        on_empty=as_choice(settings.on_empty, "on_empty", POLICY_VERSIONS),
+        stop=stop_rule(points, as_count(settings.max_iter, "max_iter"), tolerance),
         seed=seed,
-        trace=trace,
-        verbose=verbose,
-        callback=as_callback(callback),
+        trace=settings.trace,
+        verbose=bool(settings.verbose),
+        callback=as_callback(settings.callback),
     )
     # Keeping the winner's bounds through several runs would double their memory.
     partition = _partition(plan, starts, 0) if starts.count == 1 else None

@@ -58,16 +58,9 @@ class Starts:
     """
 
     def __init__(
-        self,
-        points: Points,
-        k: int,
-        init: Init,
-        n_init: int | str,
-        seed: int,
-        *,
-        weak_runs: int = 10,
+        self, space: Space, k: int, init: Init, n_init: int | str, seed: int, *, weak_runs: int = 10
     ) -> None:
-        self.k, self._seed = k, seed
+        self.k, self._seed, points = k, seed, space.points
         self._method = as_choice(init, "init", _METHODS) if isinstance(init, str) else None
         if isinstance(n_init, str) and n_init == "auto":
             n_init = weak_runs if self._method == "random" or callable(init) else 1
@@ -85,7 +78,8 @@ class Starts:
             given, self.count = [init], 1
         self._given = [_as_start(each, points, k) for each in given]
         self.are_given = self._method is None
-        self.space = Space(points, max((reach for _, reach in self._given), default=0.0))
+        reach = max((reach for _, reach in self._given), default=0.0)
+        self.space = Space(points, reach) if reach > points.extent.magnitude else space
 
     def centers(self, run: int, *, verbose: bool = False) -> Doubles:
         if self._given:

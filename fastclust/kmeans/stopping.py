@@ -5,9 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fastclust.geometry.distance import inertia_of
-from fastclust.geometry.labeling import new_labeling
-from fastclust.kmeans.means import move_to_means
-from fastclust.kmeans.sums import new_sums, tally
+from fastclust.kmeans.means import means_of
 from fastclust.sources.points import Points
 
 AUTO_TOLERANCE = 1e-4
@@ -27,11 +25,7 @@ class StopRule:
 
 def _total_scatter(points: Points) -> float:
     """The inertia about the mean of all rows."""
-    together, sums = new_labeling(points.n), new_sums(points, 1)
-    mean = points.as_centers(np.zeros(1, int))
-    tally(points, mean, together, sums)
-    move_to_means(sums, mean, np.dtype(np.float64))
-    return inertia_of(points, mean, together.labels)
+    return inertia_of(points, means_of(points, 0, 1)[0], np.zeros(points.n, np.uint32))
 
 
 def stop_rule(points: Points, max_iter: int, tol: float | None) -> StopRule:

@@ -10,8 +10,9 @@ from numpy.typing import ArrayLike
 from fastclust.geometry.dissimilarity.given import Given
 from fastclust.geometry.dissimilarity.names import MetricName
 from fastclust.kmedoids.assignment import Assignment
+from fastclust.kmedoids.problem import Problem, medoid_weights
 from fastclust.kmedoids.result import Result
-from fastclust.kmedoids.runs import Callback, Settings, fit_medoids, medoid_weights
+from fastclust.kmedoids.runs import Callback, Settings, fit_medoids
 from fastclust.kmedoids.starts import as_medoids
 from fastclust.kmedoids.sums import Levels, Sums
 from fastclust.runtime.arrays import Doubles
@@ -53,20 +54,8 @@ def fit(
     >>> result.medoids.tolist(), result.inertia
     ([1, 4], 4.0)
     """
-    settings = Settings(
-        k,
-        metric,
-        metric_params,
-        method,
-        init,
-        n_init,
-        max_iter,
-        refine,
-        random_state,
-        verbose,
-        callback,
-    )
-    result = fit_medoids(X, sample_weight, settings)
+    settings = Settings(k, method, init, n_init, max_iter, refine, random_state, verbose, callback)
+    result = fit_medoids(Problem(X, sample_weight, metric, metric_params), settings)
     if result.shortfall:
         warnings.warn(result.shortfall, ConvergenceWarning, stacklevel=2)
     return result

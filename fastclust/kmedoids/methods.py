@@ -9,7 +9,7 @@ from fastclust.geometry.dissimilarity.items import Items
 from fastclust.kmedoids.alternate import recenter
 from fastclust.kmedoids.assignment import Assignment
 from fastclust.kmedoids.fasterpam import BLOCK, eager_pass
-from fastclust.kmedoids.matrix import whole_matrix
+from fastclust.kmedoids.matrix import Matrix, whole_matrix
 from fastclust.kmedoids.pam import best_swap, build
 from fastclust.kmedoids.refine import refined
 from fastclust.kmedoids.result import StopReason
@@ -28,8 +28,8 @@ _SHAKEN_SAMPLES = 3
 class OnMatrix:
     settles_by: StopReason = "no_change"
 
-    def __init__(self, name: str, items: Items, weights: Doubles, k: int) -> None:
-        self._name, self._k, self._matrix = name, k, whole_matrix(items, weights, k)
+    def __init__(self, name: str, matrix: Matrix, k: int) -> None:
+        self._name, self._k, self._matrix = name, k, matrix
         self.items = self._matrix.points
 
     @cached_property
@@ -69,7 +69,7 @@ class OnSamples:
         sample = self.items.take(ids)
         weights = self._weights[ids] if is_whole else np.ones(len(ids))
         if init == "build":
-            return ids[OnMatrix("pam", sample, weights, self._k).start(init, rng)]
+            return ids[build(whole_matrix(sample, weights, self._k), self._k)]
         return ids[plusplus(sample, weights, self._k, rng)]
 
     def step(self, assignment: Assignment, rng: np.random.Generator) -> Step:

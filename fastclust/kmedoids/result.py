@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from fastclust.geometry.dissimilarity.items import Metric
+from fastclust.geometry.dissimilarity.names import Metric
 from fastclust.runtime.arrays import Array, Doubles
 from fastclust.runtime.outcome import too_few_clusters
 

@@ -1,16 +1,16 @@
 """A whole fit: a run from each start, the best of them, and its refinement."""
 
-from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from fastclust.geometry.dissimilarity.given import Given
 from fastclust.geometry.dissimilarity.items import Items
-from fastclust.geometry.dissimilarity.names import MetricName, as_metric
 from fastclust.kmedoids.assignment import Assignment
 from fastclust.kmedoids.methods import OnMatrix, OnSamples
+from fastclust.kmedoids.problem import Problem
 from fastclust.kmedoids.result import History, Iteration, Result, StopReason
 from fastclust.kmedoids.starts import as_medoids, random_medoids
 from fastclust.runtime.arrays import Array, Doubles
@@ -24,7 +24,6 @@ from fastclust.sources.checks import (
     as_count,
     as_flag,
     as_seed,
-    as_weights,
 )
 from fastclust.sources.sampling import generator
 
@@ -32,15 +31,12 @@ Callback = Callable[[Iteration], object]
 METHODS = ("auto", "pam", "fasterpam", "alternate", "sample")
 MOST_FOR_PAM, MOST_FOR_MATRIX = 2_000, 20_000  # rows, under "auto"
 _INITS = ("auto", "build", "k-medoids++", "random")
-_WEIGHT_RANGE = (1e-50, 1e50)
 
 
 class Settings(NamedTuple):
     """The arguments of `fastclust.KMedoids`, unchecked."""
 
     n_clusters: int
-    metric: MetricName
-    metric_params: Mapping[str, Any] | None
     method: str
     init: str | ArrayLike
     n_init: int
@@ -56,15 +52,6 @@ class _Run(NamedTuple):
     history: History
     n_iter: int
     stop_reason: StopReason
-
-
-def medoid_weights(sample_weight: ArrayLike | None, n: int) -> Doubles:
-    if sample_weight is None:
-        return np.ones(n)
-    weights = as_weights(sample_weight, n).copy()
-    if weights[weights > 0].min() < _WEIGHT_RANGE[0] or weights.max() > _WEIGHT_RANGE[1]:
-        raise ValueError("Each sample_weight must be 0, or from {} to {}.".format(*_WEIGHT_RANGE))
-    return weights
 
 
 def _method_name(method: object, items: Items, n_present: int) -> str:
@@ -109,19 +96,19 @@ def _iterate(
     return _Run(assignment, history, n_iter, reason or "max_iter")
 
 
-def fit_medoids(X: Any, sample_weight: ArrayLike | None, settings: Settings) -> Result:
+def fit_medoids(problem: Problem, settings: Settings) -> Result:
     """Check the settings and fit. The caller warns of any shortfall."""
     as_count(settings.max_iter, "max_iter", least=0)
     as_callback(settings.callback)
     refine, seed = as_flag(settings.refine, "refine"), as_seed(settings.random_state)
-    metric = as_metric(settings.metric, settings.metric_params, {"X": X}, sample_weight)
-    items = metric(X, "X")
-    weights = medoid_weights(sample_weight, items.n)
+    items, weights = problem.items, problem.weights
     n_present = int(np.count_nonzero(weights))
     k = as_cluster_count(settings.n_clusters, n_present, items.n)
     name = _method_name(settings.method, items, n_present)
     starts = _starts(settings, name, weights, k)
-    method = OnSamples(items, weights, k) if name == "sample" else OnMatrix(name, items, weights, k)
+    method = (
+        OnSamples(items, weights, k) if name == "sample" else OnMatrix(name, problem.matrix(k), k)
+    )
 
     best, run_inertias = None, []
     for number, init in enumerate(starts):
@@ -143,7 +130,7 @@ def fit_medoids(X: Any, sample_weight: ArrayLike | None, settings: Settings) -> 
     labels = final.nearest.slots
     return Result(
         medoids=final.medoids,
-        centers=items.originals(X, final.medoids),
+        centers=items.originals(problem.X, final.medoids),
         labels=labels.view(np.int32),
         counts=np.bincount(labels[weights > 0], minlength=k),
         inertia=final.cost[0],
@@ -154,6 +141,6 @@ def fit_medoids(X: Any, sample_weight: ArrayLike | None, settings: Settings) -> 
         refinements=tuple(refinements),
         method=name,
         seed=seed,
-        metric=metric,
+        metric=problem.metric,
         n_features=items.d,
     )

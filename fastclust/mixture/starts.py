@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fastclust.geometry.space import Space
 from fastclust.kmeans.partition import Partition
 from fastclust.kmeans.refine.effort import BRIEF
 from fastclust.kmeans.refine.rounds import refined
@@ -83,7 +84,9 @@ def _cluster(
     """The labels, and whether another rescaling is worth trying."""
     # Rounding to float32 hides what a change of units did to the last bits, and so to ties.
     points = Points(offsets.clip(-1e30, 1e30).astype(np.float32), weights)
-    starts = Starts(points, k, "random" if method == "random_from_data" else "k-means++", 1, seed)
+    starts = Starts(
+        Space(points), k, "random" if method == "random_from_data" else "k-means++", 1, seed
+    )
     partition = Partition(starts.space, starts.centers(0), "lloyd")
     if method != "kmeans":
         partition.assign()

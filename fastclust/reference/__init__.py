@@ -10,6 +10,7 @@ from fastclust.reference.lloyd import Result, assign, kmeans, update
 from fastclust.reference.medoids import alternate, pam
 from fastclust.reference.mixture import em
 from fastclust.reference.seeding import plusplus
+from fastclust.reference.separation import silhouette
 from fastclust.reference.stream import minibatch
 
 __all__ = [
@@ -23,6 +24,7 @@ __all__ = [
     "minibatch",
     "pam",
     "plusplus",
+    "silhouette",
     "squared_distance",
     "update",
 ]

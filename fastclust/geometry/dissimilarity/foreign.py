@@ -10,7 +10,7 @@ from typing import Any, Self
 import numpy as np
 from numba.extending import is_jitted
 
-from fastclust.geometry.dissimilarity.items import Items, Metric
+from fastclust.geometry.dissimilarity.items import Items
 from fastclust.runtime.arrays import Array
 from fastclust.runtime.jit import around_callers_code
 from fastclust.runtime.pool import spread
@@ -96,14 +96,13 @@ def _width_of_numbers(X: Any) -> int | None:
     return None
 
 
-def called(function: Callable[..., float], params: dict[str, Any], tables: Iterable[Any]) -> Metric:
+def takes_rows(function: Callable[..., float], tables: Iterable[Any]) -> bool:
     """Items reach it as float arrays if `tables` are equally wide matrices, else as they are."""
     widths = set(map(_width_of_numbers, tables))
-    takes_rows = is_jitted(function) or (len(widths) == 1 and None not in widths)
-    return partial(_Called, function=function, params=params, takes_rows=takes_rows)
+    return is_jitted(function) or (len(widths) == 1 and None not in widths)
 
 
-class _Called(_Held):
+class Called(_Held):
     kept_as, may_be_invalid, is_symmetric = np.float64, True, False
 
     def __init__(

@@ -30,7 +30,7 @@ def _as_table(X: Any) -> Array:
     return X if isinstance(X, np.ndarray) else np.array(X, object)
 
 
-def _columns(X: Any, name: str) -> list[_Column]:
+def columns_of(X: Any, name: str) -> list[_Column]:
     if hasattr(X, "columns"):
         series = X.get_columns() if hasattr(X, "get_columns") else [each for _, each in X.items()]
         columns = [
@@ -46,7 +46,7 @@ def _columns(X: Any, name: str) -> list[_Column]:
     return columns
 
 
-def _is_missing(cell: Any) -> bool:
+def is_missing(cell: Any) -> bool:
     """None, or anything that is not plainly equal to itself: NaN, NaT and pandas' NA."""
     is_itself = cell == cell
     return cell is None or not (is_itself is True or is_itself is np.True_)
@@ -76,7 +76,7 @@ def _as_number(cell: Any) -> float:
 
 
 def _distinct(cells: Array) -> Iterator[Any]:
-    return (cell for cell in dict.fromkeys(cells.tolist()) if not _is_missing(cell))
+    return (cell for cell in dict.fromkeys(cells.tolist()) if not is_missing(cell))
 
 
 def _quantities(column: _Column, name: str) -> Doubles:
@@ -92,7 +92,7 @@ def _quantities(column: _Column, name: str) -> Doubles:
                 f"Column {column.label!r} of {name} mixes numbers with {cell!r}. Make missing "
                 f"values None or NaN, or pass categorical=[{column.label!r}] to the metric."
             )
-    return np.array([np.nan if _is_missing(cell) else _as_number(cell) for cell in cells.tolist()])
+    return np.array([np.nan if is_missing(cell) else _as_number(cell) for cell in cells.tolist()])
 
 
 def _holds_quantities(column: _Column) -> bool:
@@ -117,8 +117,8 @@ class Gower:
     codes: Sequence[dict[Any, float] | None]  # for each column of categories
     scales: Doubles  # 1 / range for quantities, and 1 for categories
 
-    def _encode(self, X: Any, name: str) -> Doubles:
-        columns = _columns(X, name)
+    def encode(self, X: Any, name: str) -> Doubles:
+        columns = columns_of(X, name)
         if len(columns) != len(self.codes):
             raise ValueError(f"{name} has {len(columns)} features, but needs {len(self.codes)}.")
         values = np.empty((len(columns[0].cells), len(columns)))
@@ -132,7 +132,7 @@ class Gower:
         return values
 
     def __call__(self, X: Any, name: str) -> Vectors:
-        points = Points(self._encode(X, name), lazy=True)
+        points = Points(self.encode(X, name), lazy=True)
         return _Table(points, SharedGaps(self.scales), np.dtype(np.float64))
 
 
@@ -142,7 +142,7 @@ def learn_gower(
     categorical: Collection[Hashable] | str | None = None,
 ) -> Gower:
     """Find the columns' kinds, categories and ranges. Rows of weight 0 widen no range."""
-    first, *rest = (_columns(X, name) for name, X in tables.items())
+    first, *rest = (columns_of(X, name) for name, X in tables.items())
     labels = [column.label for column in first]
     listed = (
         [categorical]
@@ -164,7 +164,7 @@ def learn_gower(
             found = dict.fromkeys(cell for part in parts for cell in _distinct(part.cells))
             codes.append({cell: float(code) for code, cell in enumerate(found)})
     draft = Gower(codes, np.ones(len(codes)))
-    values = np.concatenate([draft._encode(X, name) for name, X in tables.items()])
+    values = np.concatenate([draft.encode(X, name) for name, X in tables.items()])
     if sample_weight is not None:
         values = values[as_weights(sample_weight, len(values)) > 0]
     ranges = np.fmax.reduce(values) - np.fmin.reduce(values)

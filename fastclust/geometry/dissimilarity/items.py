@@ -2,7 +2,7 @@
 
 import copy
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Hashable, Iterable
 from typing import Any, Self
 
 import numpy as np
@@ -123,6 +123,3 @@ class Items(ABC):
                 f"is {values[i, j]}, but must be a number from 0 to {LARGEST}.{hint}"
             )
         return values
-
-
-Metric = Callable[[Any, str], Items]  # It reads an argument of this name, and can be pickled.

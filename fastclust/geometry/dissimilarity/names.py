@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -9,10 +10,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fastclust.geometry.dissimilarity import vectors
-from fastclust.geometry.dissimilarity.foreign import Levenshtein, called
+from fastclust.geometry.dissimilarity.foreign import Called, Levenshtein, takes_rows
 from fastclust.geometry.dissimilarity.given import Given
-from fastclust.geometry.dissimilarity.gower import learn_gower
-from fastclust.geometry.dissimilarity.items import Metric
+from fastclust.geometry.dissimilarity.gower import Gower, learn_gower
+from fastclust.geometry.dissimilarity.items import Items
 from fastclust.runtime.arrays import Array
 from fastclust.sources.checks import as_choice
 
@@ -35,6 +36,24 @@ _METRICS: dict[str, Callable[..., Any]] = {
 }
 
 
+@dataclass(frozen=True, eq=False)
+class Metric:
+    """Called with an argument and its name, it gives checked `Items`."""
+
+    name: MetricName
+    params: dict[str, Any]
+    gower: Gower | None = None
+    takes_rows: bool = False  # for a function
+
+    def __call__(self, X: Any, name: str) -> Items:
+        if callable(self.name):
+            return Called(
+                X, name, function=self.name, params=self.params, takes_rows=self.takes_rows
+            )
+        read: Callable[..., Items] = self.gower or partial(_METRICS[self.name], **self.params)
+        return read(X, name)
+
+
 def as_metric(
     metric: MetricName,
     params: Mapping[str, Any] | None,
@@ -46,16 +65,13 @@ def as_metric(
         raise TypeError(f"metric_params must be a dict or None, not {params!r}.")
     params = dict(params or {})
     if callable(metric):
-        return called(metric, params, tables.values())
+        return Metric(metric, params, takes_rows=takes_rows(metric, tables.values()))
     read = _METRICS[as_choice(metric, "metric, unless it is a function,", _METRICS)]
     known = list(inspect.signature(read).parameters)[2:] if params and read is not Given else []
     if unknown := sorted(params.keys() - known):
         raise TypeError(f"metric={metric!r} takes {known or 'no parameters'}, not {unknown}.")
-    return (
-        learn_gower(tables, sample_weight, **params)
-        if read is learn_gower
-        else partial(read, **params)
-    )
+    gower = learn_gower(tables, sample_weight, **params) if read is learn_gower else None
+    return Metric(metric, params, gower)
 
 
 def pairwise_distances(

@@ -48,6 +48,13 @@ class Log:
     entries: list[tuple[Step, float]] = field(default_factory=list)
     count: int = 0  # of the entries that are this log's; a continuation shares the list
 
+    @classmethod
+    def of(cls, history: BatchHistory) -> Self:
+        figures = history.size, history.inertia, history.shift, history.reassigned
+        steps = map(Step._make, zip(*(each.tolist() for each in figures), strict=True))
+        entries = list(zip(steps, history.error.tolist(), strict=True))
+        return cls(history.start, list(history.batches), entries, len(entries))
+
     @property
     def error(self) -> float:
         return self.entries[self.count - 1][1]

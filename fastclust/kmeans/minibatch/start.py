@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from fastclust.geometry.space import Space
 from fastclust.kmeans.codebook import Codebook
 from fastclust.kmeans.minibatch.batches import Dealer
 from fastclust.kmeans.minibatch.reassignment import FAR
@@ -33,7 +34,7 @@ def start_centers(
     """The given centres, or a short k-means fit to a sample of `size` rows."""
     if size < points.n_present and (isinstance(init, str) or callable(init)):
         points = points.subset(random_rows(points, size, generator(seed, 0, 1)).astype(np.uint32))
-    starts = Starts(points, k, init, n_init, seed, weak_runs=_RUNS_FROM_WEAK_STARTS)
+    starts = Starts(Space(points), k, init, n_init, seed, weak_runs=_RUNS_FROM_WEAK_STARTS)
     if starts.are_given and starts.count == 1:
         return starts.centers(0)
     plan = Plan(stop_rule(points, _ITERATIONS, None), seed, "lloyd")

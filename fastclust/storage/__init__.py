@@ -1,0 +1,1 @@
+"""Keeping results: saved models, and records that repeat a run."""
