@@ -16,13 +16,16 @@ def printable(text: str) -> str:
     return "".join(each if each.isprintable() else " " for each in text)
 
 
-def show(value: Any) -> str:
+def show(value: Any, digits: int = 4) -> str:
     """A cell for people to read."""
     if isinstance(value, float | np.floating):
         if np.isnan(value):
             return ""
-        return f"{value:,.0f}" if 1e4 <= abs(float(value)) < 1e15 else f"{value:.4g}"
-    return f"{value:,}" if isinstance(value, int | np.integer) else printable(str(value))
+        is_whole = 10**digits <= abs(float(value)) < 1e15
+        return f"{value:,.0f}" if is_whole else f"{value:.{digits}g}"
+    if isinstance(value, int | np.integer) and not isinstance(value, bool):
+        return f"{value:,}"
+    return "" if value is None else printable(str(value))
 
 
 class Table(dict[str, Any]):
@@ -90,12 +93,16 @@ class Tabular(ABC):
     @abstractmethod
     def notes(self) -> Sequence[str]: ...
 
+    @property
+    def _shown(self) -> Table:
+        return self.table
+
     def __repr__(self) -> str:
         notes = (textwrap.fill(printable(note), _WIDTH) for note in self.notes)
-        return "\n".join([repr(self.table), "", *notes]).rstrip()
+        return "\n".join([repr(self._shown), "", *notes]).rstrip()
 
     def _repr_html_(self) -> str:
-        return self.table._repr_html_() + "".join(f"<p>{html.escape(n)}</p>" for n in self.notes)
+        return self._shown._repr_html_() + "".join(f"<p>{html.escape(n)}</p>" for n in self.notes)
 
     def to_frame(self) -> Any:
         """`table` as a pandas frame."""

@@ -40,8 +40,10 @@ class Choice(Tabular):
     picks : dict from each criterion, and "elbow", to its k
     objective : str
         "inertia" or "negative log-likelihood".
-    has_structure : bool
-        False if uniform noise would score as well.
+    has_structure : bool or None
+        False if uniform noise would score as well, and None if the metric has no such noise.
+    overfitted : list of int
+        The ks that BIC passed over.
     is_at_limit : bool
         Whether `best_k` is the largest k that was tried, so that a larger may be better.
     """
@@ -50,7 +52,8 @@ class Choice(Tabular):
     models: dict[int, Any]
     picks: dict[str, int]
     objective: str
-    has_structure: bool
+    has_structure: bool | None
+    overfitted: list[int]
     is_at_limit: bool
     _table: Table
 
@@ -78,7 +81,14 @@ class Choice(Tabular):
             f"The best k by {basis} is {self.best_k}. The objective is the {self.objective}.",
             f"The criteria {'agree' if self.criteria_agree else 'disagree'}: {picks}.",
         ]
-        if not self.has_structure:
+        if self.overfitted:
+            notes.append(
+                f"BIC passes over {len(self.overfitted)} of the ks, from {self.overfitted[0]} on: "
+                "components have too few rows for their covariances. Diagonal ones need fewer."
+            )
+        if self.has_structure is None:
+            notes.append("For this input, the scores are not compared with those of uniform noise.")
+        elif not self.has_structure:
             notes.append("The data shows no more structure than uniform noise: any k is arbitrary.")
         if self.is_at_limit:
             notes.append(f"{self.best_k} is the largest k that was tried. Try larger ones.")
@@ -102,7 +112,7 @@ def _pick(verdicts: dict[int, Verdict], criterion: str) -> int | None:
     sign = -1 if criterion == "bic" else 1
     scores = {k: sign * getattr(verdict, criterion) for k, verdict in verdicts.items()}
     valid = [k for k, score in scores.items() if verdicts[k].is_complete and not math.isnan(score)]
-    sound = [k for k in valid if not verdicts[k].is_overfitted]
+    sound = [k for k in valid if not (criterion == "bic" and verdicts[k].is_overfitted)]
     return max(sound or valid[:1], key=scores.__getitem__, default=None)
 
 
@@ -183,8 +193,8 @@ def choose_k(
     criterion = "bic" if is_mixture(refits.template) else "silhouette"
     listed = None if ks is None else _as_ks(ks, judge.n)
     with progress_bar("choosing k", len(listed) if listed else None, shown=verbose) as advance:
-        if listed is None or listed[0] == 2:  # Only so can 2 have a drop, and be the elbow.
-            _judge_all(judge, [1], verdicts, silent)
+        if (first := listed[0] if listed else 2) > 1:  # So it has a drop, and can be the elbow.
+            _judge_all(judge, [first - 1], verdicts, silent)
         if listed is None:
             _search(judge, criterion, verdicts, advance)
         else:
@@ -203,7 +213,8 @@ def choose_k(
         models={k: refits.as_given(verdict.model) for k, verdict in shown.items()},
         picks={name: k for name, k in picks.items() if k},
         objective=objective_name(refits.template),
-        has_structure=has_structure(judge, best, shown[best], verdicts.get(1)),
+        has_structure=has_structure(judge, best, shown[best]),
+        overfitted=[k for k, verdict in shown.items() if verdict.is_overfitted],
         is_at_limit=is_at_limit,
         _table=_table(verdicts, list(shown), criterion),
     )

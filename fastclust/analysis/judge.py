@@ -15,12 +15,15 @@ from fastclust.geometry.metric import as_points
 from fastclust.geometry.space import Space
 from fastclust.kmeans.codebook import Codebook
 from fastclust.kmedoids.problem import Problem
-from fastclust.metrics.dispersion import calinski_harabasz
+from fastclust.kmedoids.starts import random_medoids
+from fastclust.metrics.dispersion import calinski_harabasz, row_count
 from fastclust.metrics.groups import Groups
 from fastclust.metrics.silhouettes import affordable_size, silhouette_of
 from fastclust.sources.checks import as_count
 from fastclust.sources.points import Points
 
+_FEWEST_DRAWN = 500  # rows, under uneven weights
+_WIDEST_BOX = 4000  # columns
 _OUTLYING = 0.02  # of the rows; so few may well deserve components of their own
 # Under these, a cluster's mean and a box around the rows make sense.
 _NORMS = (
@@ -75,9 +78,10 @@ class Judge:
             sample_size = affordable_size(self.n)
         self._sample_size = None if sample_size is None else as_count(sample_size, "sample_size")
         self.rows = np.flatnonzero(weights)  # those that silhouettes stand on
-        if np.ptp(weights[self.rows]):
-            size, rng = max(self.n, 2000), np.random.default_rng(refits.seed)
-            self.rows = rng.choice(len(weights), size, p=weights / weights.sum())
+        if np.ptp(weights[self.rows]):  # A row drawn twice would be its own nearest neighbour.
+            shares = weights / weights.sum()
+            size = min(max(round(1 / np.square(shares).sum()), _FEWEST_DRAWN), self.n)
+            self.rows = np.sort(random_medoids(shares, size, np.random.default_rng(refits.seed)))
         self._is_whole = np.array_equal(self.rows, np.arange(len(weights)))
         self._scored: Items | None = None
 
@@ -117,10 +121,11 @@ class Judge:
         is_overfitted = is_mixture(model) and _is_overfitted(model, scored)
         if is_mixture(model):
             assert self.points
-            bic = 2 * objective + model._n_parameters() * math.log(self.points.total_weight)
+            n = row_count(self.points)
+            bic = 2 * objective * n / self.points.total_weight + model._n_parameters() * math.log(n)
         is_complete = bool(model.weights_.all()) if is_mixture(model) else groups.k == k
         return Verdict(model, objective, silhouette, error, ratio, bic, is_complete, is_overfitted)
 
     @property
     def has_box(self) -> bool:
-        return self.metric in _NORMS and self.points is not None and not self.points.is_sparse
+        return self.metric in _NORMS and self.points is not None and self.points.d <= _WIDEST_BOX

@@ -1,5 +1,6 @@
 """What each cluster is like, and what sets it apart."""
 
+import datetime
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -7,12 +8,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fastclust.analysis.summaries import closest_rows, summarize
-from fastclust.geometry.dissimilarity.gower import columns_of, learn_gower
+from fastclust.geometry.dissimilarity.gower import columns_of, is_missing, learn_gower
 from fastclust.metrics.groups import Groups, as_label_array, is_noise, noise_note
 from fastclust.runtime.arrays import Array, Doubles
 from fastclust.sources.checks import as_count, as_matrix, as_weights, is_sparse
 from fastclust.tables import Table, Tabular, show
 
+_DAY = 86_400
 _TELLING = 0.25  # standard deviations; a smaller difference sets nothing apart
 _MOST_NAMED, _MOST_SHOWN = 3, 12  # columns: for a cluster, and in the table
 
@@ -34,6 +36,8 @@ class Profile(Tabular):
     clusters, sizes : ndarray of shape (k,)
     columns : list
         The names of the d numeric columns, or their positions.
+    kinds : list
+        Of each: "number", or "date" or "duration", which count in seconds.
     centers, spreads : ndarray of shape (k, d)
         Means and standard deviations.
     differences : ndarray of shape (k, d)
@@ -47,6 +51,7 @@ class Profile(Tabular):
     clusters: Array
     sizes: Array
     columns: list[Any]
+    kinds: list[str]
     centers: Doubles
     spreads: Doubles
     differences: Doubles
@@ -68,6 +73,20 @@ class Profile(Tabular):
         """For each cluster, up to three traits such as "high income", the strongest first."""
         return [self._traits(j) for j in range(len(self.clusters))]
 
+    def centers_as_text(self, at: int) -> list[str]:
+        """Of one column, with enough digits to tell the clusters apart."""
+        means = self.centers[:, at]
+        if self.kinds[at] == "date":
+            unit = "D" if np.nanmax(self.spreads[:, at]) > _DAY / 2 else "m"
+            return [
+                str(np.datetime64(round(x), "s").astype(f"M8[{unit}]")) if x == x else ""
+                for x in means
+            ]
+        means = means / _DAY if self.kinds[at] == "duration" else means
+        known = np.nan_to_num(means, nan=np.fmax.reduce(means))
+        lost = np.log10(np.abs(known).max() / np.ptp(known)) if np.ptp(known) > 0 else 0
+        return [show(mean, int(np.clip(lost + 2, 4, 12))) for mean in means]
+
     def _traits(self, j: int) -> list[str]:
         gaps = np.nan_to_num(self.differences[j])
         traits = {
@@ -76,20 +95,21 @@ class Profile(Tabular):
         }
         for column, modes in self.modes.items():
             value, share, overall = modes[j]
-            if share >= 0.5 and share > overall:
+            if share > overall:
                 spread = (overall * (1 - overall)) ** 0.5
                 traits[f"{_name(column)} {show(value)}"] = (share - overall) / spread
         strongest = sorted(traits, key=traits.__getitem__, reverse=True)[:_MOST_NAMED]
         return [trait for trait in strongest if traits[trait] >= _TELLING]
 
     @property
-    def table(self) -> Table:
-        """It has at most twelve numeric columns; `to_frame` has all."""
+    def _shown(self) -> Table:
         table = Table(cluster=self.clusters, size=self.sizes)
         for at in self.most_telling(_MOST_SHOWN):
-            pairs = zip(self.centers[:, at], self.spreads[:, at], strict=True)
-            cells = [f"{show(mean)} ± {show(sd)}" if mean == mean else "" for mean, sd in pairs]
-            table.add(_name(self.columns[at]), cells)
+            pairs = zip(self.centers_as_text(at), self.spreads[:, at], strict=True)
+            unit, per = (" days", _DAY) if self.kinds[at] != "number" else ("", 1)
+            table.add(
+                self.names[at], [mean and f"{mean} ± {show(sd / per)}{unit}" for mean, sd in pairs]
+            )
         for column, modes in self.modes.items():
             table.add(_name(column), [f"{show(v)} ({s:.0%})" if s else "" for v, s, _ in modes])
         table.add("set apart by", [", ".join(traits) for traits in self.distinguishing])
@@ -103,8 +123,9 @@ class Profile(Tabular):
             notes.append(f"These {_MOST_SHOWN} of {len(self.columns):,} columns differ the most.")
         return notes + noise_note(self.n_noise, self.n_noise + int(self.sizes.sum()))
 
-    def to_frame(self) -> Any:
-        """A pandas frame of numbers, with a row for each cluster and every column."""
+    @property
+    def table(self) -> Table:
+        """Every column, as numbers. What is printed is shorter."""
         table = Table(cluster=self.clusters, size=self.sizes)
         for at, name in enumerate(self.names):
             table.add(f"{name} mean", self.centers[:, at])
@@ -112,28 +133,45 @@ class Profile(Tabular):
         for column, modes in self.modes.items():
             table.add(f"{_name(column)} mode", [mode.value for mode in modes])
         table.add("set apart by", self.distinguishing)
-        table.add("typical rows", self.typical_rows)
-        return table.to_frame()
+        table.add("typical rows", [rows.tolist() for rows in self.typical_rows])
+        return table
 
 
 def _name(column: Any) -> str:
     return f"column {column}" if isinstance(column, int) else str(column)
 
 
-def _split(X: Any) -> tuple[list[Any], Array, dict[Any, tuple[list[Any], Doubles]]]:
-    """The numeric columns' names and values, and each other column's categories and codes."""
+def _kind(cells: Array) -> str:
+    first = (
+        next((cell for cell in cells if not is_missing(cell)), None)
+        if cells.dtype.kind in "OmM"
+        else None
+    )
+    if isinstance(first, datetime.date | np.datetime64) or hasattr(first, "to_timestamp"):
+        return "date"
+    return "duration" if isinstance(first, datetime.timedelta | np.timedelta64) else "number"
+
+
+def _split(X: Any) -> tuple[list[tuple[Any, str]], Array, dict[Any, tuple[list[Any], Doubles]]]:
+    """The numeric columns' names, kinds and values; and the others' categories and codes."""
     if not hasattr(X, "columns"):
         if is_sparse(X) or np.asarray(X).dtype.kind in "biuf":
             values = as_matrix(X)[0]
-            return list(range(values.shape[1])), values, {}
+            return [(at, "number") for at in range(values.shape[1])], values, {}
         X = np.array(X, object).reshape(len(X), -1)
-    gower, labels = learn_gower({"X": X}, None), [each.label for each in columns_of(X, "X")]
+    gower, columns = learn_gower({"X": X}, None), columns_of(X, "X")
     values = gower.encode(X, "X")
     numeric = [at for at, codes in enumerate(gower.codes) if codes is None]
     others = {
-        labels[at]: (list(codes), values[:, at]) for at, codes in enumerate(gower.codes) if codes
+        columns[at].label: (list(codes), values[:, at])
+        for at, codes in enumerate(gower.codes)
+        if codes
     }
-    return [labels[at] for at in numeric], np.ascontiguousarray(values[:, numeric]), others
+    return (
+        [(columns[at].label, _kind(columns[at].cells)) for at in numeric],
+        np.ascontiguousarray(values[:, numeric]),
+        others,
+    )
 
 
 def _modes(
@@ -186,7 +224,8 @@ def profile(
     return Profile(
         clusters=groups.names[kept],
         sizes=groups.sizes[kept],
-        columns=columns,
+        columns=[name for name, _ in columns],
+        kinds=[kind for _, kind in columns],
         centers=summary.means[kept],
         spreads=summary.spreads[kept],
         differences=summary.differences[kept],

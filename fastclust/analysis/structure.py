@@ -15,12 +15,13 @@ _FAINT = 0.25  # Kaufman and Rousseeuw (1990) see no substantial structure up to
 _MARGIN, _LUCK = 0.01, 0.5  # The best of many k gains about the second over sqrt(n) by chance.
 
 
-def _strength(template: Any, rows: Doubles, k: int) -> float:
-    """The silhouette or, for a mixture, the log-likelihood gained on one component by a row."""
+def _strengths(template: Any, rows: Doubles, k: int) -> Doubles:
+    """The silhouette and, for a mixture, what a row gains in log-likelihood on one component."""
     judge = Judge(Refits(template, rows, None), None)
-    if is_mixture(template):
-        return (judge.verdict(1).bic - judge.verdict(k).bic) / (2 * len(rows))
-    return judge.verdict(k).silhouette
+    verdict = judge.verdict(k)
+    is_sound = is_mixture(template) and not verdict.is_overfitted
+    gain = (judge.verdict(1).bic - verdict.bic) / (2 * len(rows)) if is_sound else 0.0
+    return np.nan_to_num([verdict.silhouette, max(gain, 0.0)])
 
 
 def _sides(rows: Doubles) -> Doubles:
@@ -34,18 +35,17 @@ def _sides(rows: Doubles) -> Doubles:
     return sides * math.sqrt(12 / len(rows))
 
 
-def has_structure(judge: Judge, k: int, best: Verdict, single: Verdict | None) -> bool:
-    """`single` is the verdict on one cluster, if there is one."""
-    if k == 1 or math.isnan(best.silhouette) or (single and single.bic <= best.bic):
+def has_structure(judge: Judge, k: int, best: Verdict) -> bool | None:
+    """None if there is no noise to compare with, and the silhouette alone does not rule it out."""
+    if k == 1 or math.isnan(best.silhouette):
         return False
     if not judge.has_box:
-        return best.silhouette > _FAINT
+        return None if best.silhouette > _FAINT else False
     assert judge.points
     rng, size = np.random.default_rng(judge.refits.seed), max(_ROWS, _ROWS_PER_CLUSTER * k)
     rows = judge.points.at(rng.choice(judge.rows, min(size, len(judge.rows)), replace=False))
-    own = _strength(best.model, rows, k) if is_mixture(best.model) else best.silhouette
+    rows = rows.toarray() if judge.points.is_sparse else rows
     template, sides = judge.refits.template, _sides(rows)
-    noise = max(
-        _strength(template, rng.random((len(rows), len(sides))) * sides, k) for _ in range(_DRAWS)
-    )
-    return not own <= noise + _MARGIN + _LUCK / math.sqrt(len(rows))
+    own = _strengths(template, rows, k) if is_mixture(template) else np.array([best.silhouette, 0])
+    noise = [_strengths(template, rng.random(rows.shape) * sides, k) for _ in range(_DRAWS)]
+    return bool((own > np.max(noise, axis=0) + _MARGIN + _LUCK / math.sqrt(len(rows))).any())

@@ -1,86 +1,159 @@
 """What each command does."""
 
+import hashlib
 import importlib.resources
+import json
 import sys
-import textwrap
-import time
-import warnings
 from argparse import Namespace
+from dataclasses import fields
+from importlib import import_module
+from itertools import combinations
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from fastclust import kmeans
-from fastclust.cli.files import IMAGE_SUFFIXES, Dataset, read_array, read_image, read_pixels
-from fastclust.cli.tables import Dialect, read_table
-from fastclust.runtime.cpu import LANES
-from fastclust.runtime.threads import thread_count
+import fastclust
+from fastclust.cli.dataset import prepare
+from fastclust.cli.files.sheet import Dialect
+from fastclust.cli.files.source import open_source
+from fastclust.cli.methods import Run, run_method
+from fastclust.cli.summary import (
+    Lines,
+    center_table,
+    centers_of,
+    describe_rows,
+    describe_run,
+    mean_colors,
+    say,
+    sizes_of,
+)
+from fastclust.storage.atomic import replacing, require_writable
 
-_DEMO_COLORS = 16
-_LABEL_WIDTH = 12
+DEMO_COLORS = 16
 
 
-def _say(label: str, text: str) -> None:
-    printable = "".join(each if each.isprintable() else " " for each in text)  # No escape codes.
-    print(
-        textwrap.fill(
-            printable,
-            100,
-            initial_indent=label.ljust(_LABEL_WIDTH),
-            subsequent_indent=" " * _LABEL_WIDTH,
+def _dialect(options: Namespace) -> Dialect:
+    given = {field.name: getattr(options, field.name) for field in fields(Dialect)}
+    if options.thousands == ".":
+        given["decimal"] = options.decimal or ","
+    if options.thousands and options.thousands == given["decimal"]:
+        raise ValueError("--thousands and --decimal must be different marks.")
+    return Dialect(**given)
+
+
+def _is_same_file(path: Path, other: Path) -> bool:
+    return path.resolve() == other.resolve() or (
+        path.exists() and other.exists() and path.samefile(other)
+    )
+
+
+def _require_safe(inputs: list[Path], outputs: list[Path]) -> None:
+    for path in outputs:
+        require_writable(path)
+        if any(_is_same_file(path, source) for source in inputs):
+            raise ValueError(
+                f"{path} is an input, which is never overwritten. Give the output another name."
+            )
+    for path, other in combinations(outputs, 2):
+        if _is_same_file(path, other):
+            raise ValueError(f"Two outputs are both named {path}. Give each its own name.")
+
+
+def _written(heading: str, path: Path, notes: list[str]) -> Lines:
+    return [(heading, str(path)), *(("", note) for note in notes)]
+
+
+def _record(run: Run, path: Path) -> dict[str, Any]:
+    with path.open("rb") as file:
+        version = {"file": path.name, "sha256": hashlib.file_digest(file, "sha256").hexdigest()}
+    data = run.data
+    record = fastclust.record(run.model, data.original, version, sample_weight=data.weights)
+    return record | {"preparation": data.notes}
+
+
+def run_clustering(options: Namespace) -> None:
+    inputs = [options.file, *([Path(options.weights)] if options.weights else [])]
+    _require_safe(inputs, [path for path in (options.output, options.report, options.save) if path])
+    page = import_module("fastclust.cli.report") if options.report else None
+    out = sys.stderr if options.json else sys.stdout
+    with open_source(
+        options.file, _dialect(options), wants_words=options.metric == "levenshtein"
+    ) as source:
+        if options.output:
+            source.require_writable_as(options.output)
+        run = run_method(prepare(source, options), options, sys.stderr.isatty())
+        data, found = run.data, run.found
+        sizes, centers = sizes_of(found.labels, found.k), centers_of(run)
+        lines, table = describe_run(run, sizes), center_table(run, sizes, centers)
+        lines += [("warning", found.shortfall)] if found.shortfall else []
+        written: Lines = []
+        if options.output:
+            palette = None
+            if picture := source.picture:
+                has_all = data.names == picture.names
+                palette = (
+                    np.column_stack(centers)
+                    if has_all
+                    else mean_colors(picture.X, found.labels, found.k)
+                )
+            notes = source.write(
+                options.output, data.in_file_order(found.labels), palette, verbatim=options.verbatim
+            )
+            written += _written("output", options.output, notes)
+    if options.save:
+        fastclust.save(run.model, options.save)
+        written += _written("model", options.save, [])
+    record = _record(run, options.file) if options.json or page else {}
+    if page:
+        text = page.report(f"{options.command} of {options.file.name}", run, lines, table, record)
+        with replacing(options.report) as draft:
+            draft.write_text(text, encoding="utf-8", errors="replace")
+        written += _written("report", options.report, [])
+    say([line for line in lines if line[0] != "warning"] + written, out)
+    if found.k and len(table) > 2:
+        print(f"\n{table!r}", file=out)
+    if found.shortfall:
+        print(f"fastclust: warning: {found.shortfall}", file=sys.stderr)
+    if options.json:
+        print(json.dumps(record))
+
+
+def run_predict(options: Namespace) -> None:
+    from fastclust.cli.prediction import palette_of, predict
+    from fastclust.estimators.inspection import count_name, final_step
+
+    _require_safe([options.file, options.model], [options.output] if options.output else [])
+    model = fastclust.load(options.model)
+    clusterer = final_step(model)
+    wants_words = getattr(clusterer, "metric", None) == "levenshtein"
+    with open_source(options.file, _dialect(options), wants_words=wants_words) as source:
+        if options.output:
+            source.require_writable_as(options.output)
+        data, labels = predict(model, source)
+        k = getattr(clusterer, count_name(clusterer), None) or int(clusterer.labels_.max()) + 1
+        lines = describe_rows(data, sizes_of(labels, k))
+        lines += [("noise", f"{np.count_nonzero(labels < 0):,} rows, labelled -1")] * bool(
+            labels.min() < 0
         )
-    )
+        if options.output:
+            palette = palette_of(model, source.matrix, labels, k) if source.picture else None
+            notes = source.write(
+                options.output, data.in_file_order(labels), palette, verbatim=options.verbatim
+            )
+            lines += _written("output", options.output, notes)
+    say(lines + [("", "-o FILE writes each row's cluster")] * (not options.output), sys.stdout)
 
 
-def _read(options: Namespace) -> Dataset:
-    path = options.file
-    if not path.is_file():
-        raise ValueError(f"{path} is not a file.")
-    if not path.stat().st_size:
-        raise ValueError(f"{path} is empty.")
-    if path.suffix.lower() in (".npy", ".npz"):
-        return read_array(path)
-    if path.suffix.lower() in IMAGE_SUFFIXES:
-        return read_image(path)
-    dialect = Dialect(options.delimiter, options.decimal, options.skip_rows, options.header)
-    return read_table(path, dialect, standardise=options.scale == "standard")
-
-
-def _fit_and_report(data: Dataset, k: int, seed: int) -> kmeans.Result:
-    began = time.perf_counter()
-    with warnings.catch_warnings(action="ignore", category=kmeans.ConvergenceWarning):
-        result = kmeans.fit(data.X, k, random_state=seed, verbose=sys.stderr.isatty())
-    seconds = time.perf_counter() - began
-    _say("data", f"{data.X.shape[0]:,} rows x {data.X.shape[1]:,} columns, {data.X.dtype}")
-    for note in data.notes:
-        _say("", note)
-    _say("sizes", " ".join(map(str, result.counts)))
-    _say("inertia", f"{result.inertia:.10g}")
-    _say("iterations", f"{result.n_iter} ({'converged' if result.converged else 'not converged'})")
-    _say("seed", str(result.seed))
-    _say(
-        "engine",
-        f"{result.algorithm}, {result.distance_share:.1%} of distances computed, "
-        f"{LANES} lanes, {thread_count()} thread(s)",
-    )
-    _say("time", f"{seconds:.2f} s")
-    if result.converged and result.shortfall:
-        print(f"fastclust: warning: {result.shortfall}", file=sys.stderr)
-    return result
-
-
-def run_kmeans(options: Namespace) -> None:
-    _fit_and_report(_read(options), options.k, options.seed)
-
-
-def run_demo(options: Namespace) -> None:
-    from PIL import Image
-
+def demo_arguments(options: Namespace) -> list[str]:
+    """The demo is the `kmeans` command, on a photo that scikit-learn ships."""
     photo = importlib.resources.files("sklearn") / "datasets" / "images" / "china.jpg"
-    pixels = read_pixels(Path(str(photo)))
-    print(f"Reducing a photo to {_DEMO_COLORS} colours. The first run also compiles the kernels.")
-    credit = "china.jpg from scikit-learn, by danielbuechele on Flickr (CC BY 2.0)"
-    result = _fit_and_report(Dataset(pixels.reshape(-1, 3), (credit,)), _DEMO_COLORS, options.seed)
-    palette = np.rint(result.centers).astype(np.uint8)
-    Image.fromarray(palette[result.labels].reshape(pixels.shape)).save(options.output)
-    _say("picture", str(options.output))
+    print(f"Reducing a photo to {DEMO_COLORS} colours. The first run also compiles the kernels.")
+    print("It is china.jpg from scikit-learn, by danielbuechele on Flickr (CC BY 2.0).")
+    return [
+        "kmeans",
+        str(photo),
+        f"-k={DEMO_COLORS}",
+        f"--seed={options.seed}",
+        f"--output={options.output}",
+    ]

@@ -4,14 +4,14 @@ import math
 import numbers
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from fastclust.density.cores import find_cores
 from fastclust.density.neighbors import Neighbors
-from fastclust.geometry.dissimilarity.names import MetricName, as_metric
+from fastclust.geometry.dissimilarity.names import Metric, MetricName, as_metric
 from fastclust.runtime.arrays import Array, Doubles
 from fastclust.runtime.progress import progress_bar
 from fastclust.sources.checks import as_count, as_weights
@@ -39,15 +39,26 @@ class Result:
     n_clusters: int
 
 
+class Clustering(NamedTuple):
+    """A result, with what a model needs to label new rows."""
+
+    result: Result
+    X: Any
+    metric: Metric
+    search: Any  # It holds the checked items.
+
+
 def cluster(
-    neighbors: Neighbors,
     X: Any,
+    sample_weight: ArrayLike | None,
     eps: float,
     min_samples: int,
-    sample_weight: ArrayLike | None,
-    verbose: bool,
-) -> tuple[Result, Any]:
-    """DBSCAN (Ester et al. 1996). Also return the search, which holds the checked items."""
+    metric: MetricName,
+    metric_params: Mapping[str, Any] | None = None,
+    verbose: bool = False,
+) -> Clustering:
+    """DBSCAN (Ester et al. 1996)."""
+    learnt = as_metric(metric, metric_params, {"X": X}, sample_weight)
     if isinstance(eps, bool) or not isinstance(eps, numbers.Real) or not 0 < eps < math.inf:
         raise ValueError(f"eps must be a finite number above 0, not {eps!r}.")
     min_samples = as_count(min_samples, "min_samples")
@@ -56,14 +67,15 @@ def cluster(
             f"min_samples must be at most {_MOST_MIN_SAMPLES:,}. Scale the weights down."
         )
     with progress_bar("DBSCAN", 3, shown=verbose) as advance:
-        around = neighbors.around(X, float(eps))
+        around = Neighbors(learnt).around(X, float(eps))
         weights = None if sample_weight is None else as_weights(sample_weight, around.n)
         advance()
         is_core, is_alone = find_cores(around, weights, min_samples)
         advance()
         labels = around.labels(is_core, is_alone)
         advance()
-    return Result(labels, np.flatnonzero(is_core), int(labels.max()) + 1), around
+    result = Result(labels, np.flatnonzero(is_core), int(labels.max()) + 1)
+    return Clustering(result, X, learnt, around)
 
 
 def dbscan(
@@ -81,8 +93,7 @@ def dbscan(
     >>> dbscan([[1], [2], [3], [8], [9], [25]], 1, 2).labels.tolist()
     [0, 0, 0, 1, 1, -1]
     """
-    neighbors = Neighbors(as_metric(metric, metric_params, {"X": X}, sample_weight))
-    return cluster(neighbors, X, eps, min_samples, sample_weight, verbose)[0]
+    return cluster(X, sample_weight, eps, min_samples, metric, metric_params, verbose).result
 
 
 def k_distances(

@@ -6,11 +6,11 @@ from typing import Any, Self
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClusterMixin
 
-from fastclust.density.functions import cluster
+from fastclust.density.functions import Clustering, cluster
 from fastclust.density.neighbors import Neighbors
 from fastclust.estimators.clusterer import LabelsMixin
 from fastclust.estimators.columns import check_columns, column_names, remember_columns
-from fastclust.geometry.dissimilarity.names import MetricName, as_metric
+from fastclust.geometry.dissimilarity.names import MetricName
 from fastclust.runtime.arrays import Array
 from fastclust.sources.reorder import rows_at
 
@@ -82,10 +82,11 @@ class DBSCAN(LabelsMixin, ClusterMixin, BaseEstimator):
         names, params = column_names(X), self.metric_params
         if self.p is not None and self.metric in ("minkowski", "p"):
             params = {"p": self.p, **(params or {})}
-        metric = as_metric(self.metric, params, {"X": X}, sample_weight)
-        result, around = cluster(
-            Neighbors(metric), X, self.eps, self.min_samples, sample_weight, bool(self.verbose)
-        )
+        settings = self.eps, self.min_samples, self.metric, params, bool(self.verbose)
+        return self._publish(cluster(X, sample_weight, *settings), names)
+
+    def _publish(self, found: Clustering, names: Array | None) -> Self:
+        result, X, metric, around = found
         ids = result.core_indices
         if self.metric == "precomputed":
             components, d = rows_at(X, ids), around.n

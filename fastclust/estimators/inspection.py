@@ -1,5 +1,6 @@
 """What any fitted model can be asked, whatever its method and whether or not it is a pipeline."""
 
+import copy
 from typing import Any
 
 import numpy as np
@@ -20,7 +21,8 @@ def final_step(model: Any) -> Any:
 def as_clustered(model: Any, X: Any) -> Any:
     """`X` as the clusterer sees it."""
     for _, step in model.steps[:-1] if is_pipeline(model) else ():
-        X = X if step in (None, "passthrough") else step.transform(X)
+        if step not in (None, "passthrough"):  # With copy=False, a step would write to X.
+            X = step.transform(X if getattr(step, "copy", True) else copy.deepcopy(X))
     return X
 
 

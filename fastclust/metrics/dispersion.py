@@ -32,10 +32,14 @@ def _variation(points: Points, groups: Groups) -> tuple[float, float]:
     return inertia_of(points, means, groups.codes), between
 
 
-def calinski_harabasz(points: Points, groups: Groups) -> float:
+def row_count(points: Points) -> float:
     """Weights count as rows, unless they are so small that they must be shares."""
-    (within, between), n = _variation(points, groups), max(points.total_weight, points.n_present)
-    return between / within * (n - groups.k) / (groups.k - 1) if within else 1.0
+    return max(points.total_weight, points.n_present)
+
+
+def calinski_harabasz(points: Points, groups: Groups, if_exact: float = math.inf) -> float:
+    (within, between), n = _variation(points, groups), row_count(points)
+    return between / within * (n - groups.k) / (groups.k - 1) if within else if_exact
 
 
 def calinski_harabasz_score(X: ArrayLike, labels: ArrayLike) -> float:
@@ -44,7 +48,7 @@ def calinski_harabasz_score(X: ArrayLike, labels: ArrayLike) -> float:
     >>> calinski_harabasz_score([[1], [2], [3], [8], [9], [10]], [0, 0, 0, 1, 1, 1])
     73.5
     """
-    return calinski_harabasz(*_checked(X, labels))
+    return calinski_harabasz(*_checked(X, labels), if_exact=1.0)
 
 
 def davies_bouldin_score(X: ArrayLike, labels: ArrayLike) -> float:

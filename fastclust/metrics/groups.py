@@ -11,6 +11,8 @@ NOISE = -1
 
 
 def as_label_array(labels: ArrayLike, name: str = "labels", n: int | None = None) -> Array:
+    if hasattr(labels, "fit"):
+        raise TypeError(f"{name} must be an array, such as the model's labels_, and not the model.")
     values = np.asarray(labels)
     if values.shape[1:] == (1,):
         values = values[:, 0]
@@ -68,9 +70,10 @@ class Groups:
     def can_be_scored(self) -> bool:
         return 1 < self.k < self.n
 
-    def require_several(self) -> None:
+    def require_several(self, noise: int = 0) -> None:
         if not self.can_be_scored:
             raise ValueError(
-                f"Number of labels is {self.k}. Valid values are 2 to n_samples - 1 (inclusive): "
-                "the score compares clusters with each other, and rows with their fellows."
+                f"Number of labels is {self.k}{', without the noise' * bool(noise)}. Valid "
+                "values are 2 "
+                "to n_samples - 1 (inclusive): the score compares clusters with each other."
             )

@@ -166,7 +166,7 @@ def silhouette(
     items, labels = _checked(X, labels, metric, params)
     [kept] = (~is_noise(labels)).nonzero()
     groups = Groups(labels[kept])
-    groups.require_several()
+    groups.require_several(noise=items.n - groups.n)
     found = silhouette_of(
         items.take(kept) if groups.n < items.n else items, groups, sample_size, random_state
     )

@@ -11,7 +11,6 @@ from fastclust.analysis import profiles
 from fastclust.metrics.groups import Groups
 from fastclust.metrics.silhouettes import affordable_size
 from fastclust.plot.style import as_text, color, labelled
-from fastclust.tables import show
 
 _MOST_NAMED = 30  # clusters
 _MOST_COLUMNS = 12
@@ -77,6 +76,12 @@ def profile(X: Any, labels: ArrayLike | None = None, *, ax: Axes | None = None) 
     for (j, at), gap in np.ndenumerate(gaps) if gaps.size <= _MOST_WRITTEN else ():
         ink, size = "white" if abs(gap) > 0.6 * reach else "black", 9 if len(shown) <= 7 else 6
         ax.text(
-            at, j, show(found.centers[j, shown[at]]), ha="center", va="center", color=ink, size=size
+            at,
+            j,
+            found.centers_as_text(int(shown[at]))[j],
+            ha="center",
+            va="center",
+            color=ink,
+            size=size,
         )
     return ax

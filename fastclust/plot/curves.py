@@ -32,7 +32,7 @@ def convergence(model: Any, *, ax: Axes | None = None) -> Axes:
     clusterer = final_step(model)
     history = getattr(clusterer, "history_", None)
     if history is None:
-        raise ValueError("A convergence plot needs a fitted model that iterates. DBSCAN does not.")
+        raise ValueError("A convergence plot needs a model that is fitted, and is not DBSCAN.")
     field = next(name for name in _CURVES if hasattr(history, name))
     (x, y, first, length), values = _CURVES[field], getattr(history, field)
     ax = labelled(ax, "Converged" if clusterer.converged_ else "Not converged", x, y)
@@ -61,7 +61,7 @@ def elbow(choice: Choice, *, ax: Axes | None = None) -> Axes:
     table = choice.table
     ks, criterion = table["k"], "bic" if "bic" in table else "silhouette"
     title = f"Best k: {choice.best_k}" + (
-        "" if choice.has_structure else ", but no better than noise"
+        ", but no better than noise" if choice.has_structure is False else ""
     )
     ax = labelled(ax, title, "number of clusters, k", choice.objective)
     _curve(ax, ks, table["objective"], label=choice.objective)

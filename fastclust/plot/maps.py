@@ -9,7 +9,13 @@ from matplotlib.patches import Ellipse
 from matplotlib.patheffects import withStroke
 
 from fastclust import kmeans
-from fastclust.estimators.inspection import as_clustered, centers_of, final_step, is_mixture
+from fastclust.estimators.inspection import (
+    as_clustered,
+    centers_of,
+    final_step,
+    is_mixture,
+    is_pipeline,
+)
 from fastclust.geometry.dissimilarity.names import MetricName, as_metric
 from fastclust.geometry.dissimilarity.vectors import Vectors
 from fastclust.metrics.groups import Groups, as_label_array, is_noise
@@ -20,10 +26,33 @@ from fastclust.sources.checks import is_sparse
 
 _BY_DISTANCE = ("precomputed", "gower", "levenshtein", "nan_euclidean", "jaccard")
 _MOST_NUMBERED = 60  # clusters
+_NO_ROWS = np.empty(0, int)
 _STYLES = 35  # of colour and shape together
 
 
-def _view(X: Any, clusterer: Any, metric: MetricName | None, labels: Any) -> tuple[View, Groups]:
+def _names(X: Any, model: Any) -> list[str]:
+    """Of the columns as the clusterer sees them, if they have any."""
+    names = list(map(str, getattr(X, "columns", ())))
+    for _, step in model.steps[:-1] if is_pipeline(model) else ():
+        if hasattr(step, "recipe_"):
+            names = list(step.recipe_.columns)
+        elif hasattr(step, "scale_"):
+            names = [f"{name}, scaled" for name in names]
+        else:
+            names = [f"component {at + 1}" for at in range(getattr(step, "n_components_", 0))]
+        if getattr(step, "scale", None) == "standard":
+            names = [f"{name}, scaled" for name in names]
+    return names
+
+
+def _view(
+    X: Any,
+    clusterer: Any,
+    metric: MetricName | None,
+    labels: Any,
+    names: list[str],
+    medoids: Array = _NO_ROWS,
+) -> tuple[View, Groups]:
     metric = metric or getattr(clusterer, "metric", "euclidean")
     by_distance = callable(metric) or metric in _BY_DISTANCE or is_sparse(X)
     if by_distance:
@@ -32,10 +61,9 @@ def _view(X: Any, clusterer: Any, metric: MetricName | None, labels: Any) -> tup
         items = as_metric("cosine" if metric == "cosine" else "euclidean", None, {})(X, "X")
     groups = Groups(as_label_array(labels, n=items.n))
     if by_distance:
-        medoids = getattr(clusterer, "medoid_indices_", np.empty(0, int))
-        return view_by_distance(items, groups, medoids[medoids < items.n]), groups
+        return view_by_distance(items, groups, medoids), groups
     assert isinstance(items, Vectors)
-    view = linear_view(items, groups, list(getattr(X, "columns", [])))
+    view = linear_view(items, groups, names)
     if metric == "haversine":
         axes = np.degrees(np.eye(2)[::-1])
         view = View(view.rows, view.places @ axes, ("longitude", "latitude"), view.origin, axes)
@@ -85,16 +113,13 @@ def _draw_ellipses(ax: Axes, mixture: Any, axes: Doubles, means: Doubles) -> Non
         ax.add_patch(Ellipse(mean, width, height, angle=angle, fill=False, label=label))
 
 
-def _center_places(view: View, clusterer: Any) -> Doubles | None:
+def _center_places(view: View, clusterer: Any, medoids: Array) -> Doubles | None:
     centers = centers_of(clusterer)
     if centers is not None and view.axes is not None:
         if getattr(clusterer, "metric", None) == "cosine":
             centers = centers / np.linalg.norm(centers, axis=1)[:, None].clip(1e-30)
         return np.asarray((centers - view.origin) @ view.axes)
-    medoids = getattr(clusterer, "medoid_indices_", None)
-    if medoids is not None and np.isin(medoids, view.rows).all():
-        return np.asarray(view.places[view.rows.searchsorted(medoids)])
-    return None
+    return view.places[view.rows.searchsorted(medoids)] if len(medoids) else None
 
 
 def _legend(ax: Axes) -> None:
@@ -109,20 +134,20 @@ def clusters(
 ) -> Axes:
     """The rows by cluster, with the model's centres, medoids, ellipses or noise.
 
-    `model` is an estimator or pipeline that was fitted to `X`, or just labels. More than two
+    `model` is a fitted estimator or pipeline, or else the labels of `X`. More than two
     columns are projected by PCA. Items without coordinates are placed by their `metric`. At most
     about 20,000 rows are drawn.
     """
-    clusterer, labels = None, model
+    clusterer, labels, names = None, model, _names(X, None)
     if hasattr(model, "fit"):
-        X, clusterer = as_clustered(model, X), final_step(model)
-        n = X.shape[0] if is_sparse(X) else len(X)
-        has_labels = len(getattr(clusterer, "labels_", ())) == n
-        labels = clusterer.labels_ if has_labels else clusterer.predict(X)
-    view, groups = _view(X, clusterer, metric, labels)
+        names, X, clusterer = _names(X, model), as_clustered(model, X), final_step(model)
+        labels = clusterer.predict(X)
+    is_training = np.array_equal(labels, getattr(clusterer, "labels_", ()))
+    medoids = getattr(clusterer, "medoid_indices_", _NO_ROWS) if is_training else _NO_ROWS
+    view, groups = _view(X, clusterer, metric, labels, names, medoids)
     is_cluster = ~is_noise(groups.names)
     ax = _scatter(ax, view, groups, f"{np.count_nonzero(is_cluster):,} clusters", 0.7)
-    if (places := _center_places(view, clusterer)) is not None:
+    if (places := _center_places(view, clusterer, medoids)) is not None:
         kind = "medoid" if hasattr(clusterer, "medoid_indices_") else "centre"
         size = float(np.clip(3000 / len(places), 6, 90))
         ax.scatter(
@@ -160,12 +185,12 @@ def trajectories(model: Any, X: Any = None, *, ax: Axes | None = None) -> Axes:
     (steps, k, d), title = paths.shape, "Paths of the centres"
     title += " before split and merge" * bool(clusterer.refinements_)
     if X is None or is_sparse(X):
-        view, _ = _view(paths.reshape(-1, d), None, None, np.zeros(steps * k, int))
+        view, _ = _view(paths.reshape(-1, d), None, None, np.zeros(steps * k, int), [])
         ax = labelled(ax, title, *view.titles)
     else:
-        X = as_clustered(model, X)
+        names, X = _names(X, model), as_clustered(model, X)
         view, groups = _view(
-            X, clusterer, None, kmeans.assign(X, paths[-1], metric=clusterer.metric).labels
+            X, clusterer, None, kmeans.assign(X, paths[-1], metric=clusterer.metric).labels, names
         )
         ax = _scatter(ax, view, groups, title, 0.3)
     assert view.axes is not None

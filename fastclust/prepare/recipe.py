@@ -45,20 +45,31 @@ def _standard(values: Doubles, weights: Doubles | None) -> tuple[float, float]:
     origin, reach = float(values[0]), float(values.max() - values.min())
     if not reach:
         return origin, 1.0
-    offsets = values - origin
-    offsets /= reach  # so that no square overflows
-    mean = float(np.average(offsets, weights=weights))
-    offsets -= mean
-    offsets *= offsets
-    return origin + mean * reach, float(np.average(offsets, weights=weights)) ** 0.5 * reach
+
+    def average(center: float, power: int) -> float:
+        """In units of `reach`, so that no square overflows."""
+        total = 0.0
+        for top in range(0, len(values), 8 * _ROWS_AT_ONCE):
+            rows = slice(top, top + 8 * _ROWS_AT_ONCE)
+            terms = ((values[rows] - center) * (1 / reach)) ** power
+            total += float((terms if weights is None else terms * weights[rows]).sum())
+        return total / (len(values) if weights is None else float(weights.sum()))
+
+    mean = origin + average(origin, 1) * reach
+    return mean, average(mean, 2) ** 0.5 * reach
 
 
 def learn_recipe(
-    columns: dict[str, Doubles], weights: Doubles | None, *, standardises: bool, fills: bool
+    columns: dict[str, Doubles], weights: Doubles | None, *, scale: str, missing: str
 ) -> Recipe:
     """From the rows of positive weight. NaN is a missing value."""
     d, names = len(columns), tuple(columns)
-    recipe = Recipe(names, np.full(d, np.nan), np.zeros(d), np.ones(d))
+    recipe = Recipe(
+        names,
+        np.full(d, np.nan),
+        np.zeros(d),
+        np.full(d, 180 / np.pi if scale == "degrees" else 1.0),
+    )
 
     def learn(at: int) -> None:
         values, own_weights = columns[names[at]], weights
@@ -67,9 +78,9 @@ def learn_recipe(
             raise ValueError(f"Column {names[at]!r} has no value. Leave it out.")
         if not is_known.all():
             values, own_weights = values[is_known], None if weights is None else weights[is_known]
-        if fills:
+        if missing == "median":
             recipe.fills[at] = np.median(values)
-        if standardises:
+        if scale == "standard":
             recipe.offsets[at], recipe.scales[at] = _standard(values, own_weights)
 
     cost = 10 * sum(map(len, columns.values()))

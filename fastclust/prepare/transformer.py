@@ -35,7 +35,8 @@ class TablePreparer(TransformerMixin, BaseEstimator):
     Parameters
     ----------
     columns : list of str
-    scale : {"standard", "none"}, default="standard"
+    scale : {"standard", "none", "degrees"}, default="standard"
+        "degrees" converts to radians.
     missing : {"skip", "median"}, default="skip"
         "skip" passes NaN on. The command line leaves such rows out beforehand.
 
@@ -57,8 +58,8 @@ class TablePreparer(TransformerMixin, BaseEstimator):
         self.recipe_ = learn_recipe(
             _named(X, list(self.columns)),
             None if sample_weight is None else as_weights(sample_weight, len(X)),
-            standardises=as_choice(self.scale, "scale", ("standard", "none")) == "standard",
-            fills=as_choice(self.missing, "missing", ("skip", "median")) == "median",
+            scale=as_choice(self.scale, "scale", ("standard", "none", "degrees")),
+            missing=as_choice(self.missing, "missing", ("skip", "median")),
         )
         return self
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from fastclust.runtime.arrays import Array
 from fastclust.storage.atomic import replacing
-from fastclust.storage.models import as_functions, assemble, describe, steps_of
+from fastclust.storage.models import assemble, describe, give_functions, steps_of
 from fastclust.storage.values import decode, encode
 from fastclust.storage.versions import FormatError, header, require_readable
 
@@ -51,12 +51,13 @@ def _read(archive: zipfile.ZipFile, source: str) -> Any:
 
 def load(path: str | os.PathLike[str], **functions: Callable[..., Any]) -> Any:
     """Read what `save` wrote. Pass again any function that was the `metric` or `init`."""
-    as_functions(functions)
     with Path(path).open("rb") as file:
         try:
             with zipfile.ZipFile(file) as archive:
-                return assemble(_read(archive, str(path)), functions)
+                model = assemble(_read(archive, str(path)))
         except FormatError:
             raise
         except _SIGNS_OF_DAMAGE as error:
             raise FormatError(f"{path} is damaged, or is not a fastclust model: {error}") from error
+    give_functions(model, functions)
+    return model

@@ -48,7 +48,10 @@ def fingerprint(X: Any, sample_weight: ArrayLike | None) -> dict[str, Any]:
     """A frame has a hash for each column. Anything else has one unnamed group of columns."""
     if hasattr(X, "columns"):
         shape = list(X.shape)
-        parts = [(str(c.label), _type_of(c.cells), digest(c.cells)) for c in columns_of(X, "X")]
+        parts = [
+            (str(c.label), "category" if c.is_categorical else _type_of(c.cells), digest(c.cells))
+            for c in columns_of(X, "X")
+        ]
     elif is_sparse(X):
         matrix, shape = as_compressed(X)[0], list(X.shape)
         arrays = matrix.indptr.astype(np.int64), matrix.indices.astype(np.int64), matrix.data

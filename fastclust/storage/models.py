@@ -14,6 +14,7 @@ from fastclust.kmeans.minibatch.fit import Fitted
 from fastclust.kmeans.minibatch.log import Log
 from fastclust.kmeans.minibatch.stream import Stream, Totals
 from fastclust.sources.rows import padded
+from fastclust.storage.values import AbsentFunction
 
 Step = dict[str, Any]
 CLUSTERERS = ("KMeans", "MiniBatchKMeans", "KMedoids", "GaussianMixture", "DBSCAN")
@@ -104,24 +105,21 @@ def describe(name: str | None, step: Any) -> Step:
     }
 
 
-def build(description: Step, functions: Mapping[str, Callable[..., Any]]) -> Any:
+def build(description: Step) -> Any:
     """Settings that a later scikit-learn has dropped are left out."""
     kind, state = _class(description["class"]), description.get("state", {})
     known = inspect.signature(kind).parameters
     params = {name: value for name, value in description["params"].items() if name in known}
-    step = kind(**params | dict(functions))
+    step = kind(**params)
     vars(step).update(description.get("fitted", {}))
     vars(step).update({_PRIVATE[key]: state[key] for key in state.keys() - {"stream"}})
     if "stream" in state:
         step._fitted = _resumed(step, state["stream"])
-    if "metric" in state and "metric" in functions:
-        step._metric = replace(step._metric, name=functions["metric"])
     return step
 
 
-def assemble(steps: list[Step], functions: Mapping[str, Callable[..., Any]]) -> Any:
-    """`functions` go to the clusterer."""
-    built = [(step["name"], build(step, functions if step is steps[-1] else {})) for step in steps]
+def assemble(steps: list[Step]) -> Any:
+    built = [(step["name"], build(step)) for step in steps]
     if built[0][0] is None:
         return built[0][1]
     from sklearn.pipeline import Pipeline
@@ -129,10 +127,14 @@ def assemble(steps: list[Step], functions: Mapping[str, Callable[..., Any]]) -> 
     return Pipeline(built)
 
 
-def as_functions(functions: Mapping[str, Any]) -> Mapping[str, Callable[..., Any]]:
+def give_functions(model: Any, functions: Mapping[str, Callable[..., Any]]) -> None:
+    """Put back the clusterer's functions, of which only the names were kept."""
+    clusterer = final_step(model)
     for name, function in functions.items():
-        if name not in ("metric", "init") or not callable(function):
+        if not (isinstance(getattr(clusterer, name, None), AbsentFunction) and callable(function)):
             raise TypeError(
-                f"Only the functions metric and init can be passed, not {name}={function!r}."
+                f"{name}= must be a function, and takes the place of one of the model's."
             )
-    return functions
+        setattr(clusterer, name, function)
+        if name == "metric" and hasattr(clusterer, "_metric"):
+            clusterer._metric = replace(clusterer._metric, name=function)

@@ -12,13 +12,14 @@ from sklearn.exceptions import ConvergenceWarning
 
 from fastclust.estimators.inspection import (
     as_clustered,
+    centers_of,
     count_name,
     final_step,
     is_mixture,
     objective_of,
 )
 from fastclust.storage.fingerprints import differences, digest, fingerprint
-from fastclust.storage.models import as_functions, assemble, describe, settings_of, steps_of
+from fastclust.storage.models import assemble, describe, give_functions, settings_of, steps_of
 from fastclust.storage.values import decode, encode
 from fastclust.storage.versions import FormatError, header, libraries, require_readable
 from fastclust.tables import Table, Tabular
@@ -64,9 +65,30 @@ def _history(clusterer: Any) -> Any:
     return _plain({name: figures for name, figures in steps.items() if figures is not None})
 
 
+def _has_labels(clusterer: Any) -> bool:
+    """Those of `partial_fit` are only its last part's."""
+    return hasattr(clusterer, "labels_") and getattr(clusterer, "stop_reason_", "") != "partial_fit"
+
+
+def _require_fitted_to(first: Any, clusterer: Any, data: dict[str, Any]) -> None:
+    (n, *width), names = data["shape"], [column["name"] for column in data["columns"]]
+    if _has_labels(clusterer) and n != len(clusterer.labels_):
+        raise ValueError(
+            f"X has {n:,} rows, but the model was fitted to {len(clusterer.labels_):,}."
+        )
+    expected = list(getattr(first, "feature_names_in_", names))
+    if (
+        width != [getattr(first, "n_features_in_", None)] and hasattr(first, "n_features_in_")
+    ) or names not in (expected, [""]):
+        raise ValueError("X does not have the columns that the model was fitted to.")
+    found = getattr(clusterer, "medoid_indices_", centers_of(clusterer))
+    if found is not None and len(found) != getattr(clusterer, count_name(clusterer)):
+        raise ValueError("The model's settings have changed since its fit. Fit it again.")
+
+
 def _outcome(model: Any, X: Any, sample_weight: ArrayLike | None) -> dict[str, Any]:
     clusterer = final_step(model)
-    labels = clusterer.labels_ if hasattr(clusterer, "labels_") else model.predict(X)
+    labels = clusterer.labels_ if _has_labels(clusterer) else model.predict(X)
     k = getattr(clusterer, count_name(clusterer), int(labels.max()) + 1)
     noise, *sizes = np.bincount(labels + 1, minlength=k + 1).tolist()
     outcome = {
@@ -106,18 +128,21 @@ def record(
     """
     *transforms, (name, clusterer) = steps = steps_of(model)
     data, params = fingerprint(X, sample_weight), settings_of(clusterer)
-    fitted_to = len(clusterer.labels_) if hasattr(clusterer, "labels_") else data["shape"][0]
-    if fitted_to != data["shape"][0]:
-        raise ValueError(
-            f"X has {data['shape'][0]:,} rows, but the model was fitted to {fitted_to:,}."
-        )
+    _require_fitted_to(steps[0][1], clusterer, data)
+    runs = (
+        len(clusterer.run_inertias_)
+        if hasattr(clusterer, "run_inertias_")
+        else params.get("n_init")
+    )
     described = {
         "method": type(clusterer).__name__,
         **_outcome(model, X, sample_weight),
         "metric": params.get("metric"),
         "start": _start(clusterer),
         "seed": getattr(clusterer, "seed_", None),
-        **{setting: params.get(setting) for setting in ("n_init", "tol", "max_iter")},
+        "n_init": runs,
+        "tol": params.get("tol"),
+        "max_iter": params.get("max_iter"),
         "data": {"version": data_version, **data},
         "missing_values": _missing_values([step for _, step in steps]),
         "transform": [describe(*step) for step in transforms],
@@ -163,11 +188,13 @@ class Replay(Tabular):
 
 def _result_differences(then: dict[str, Any], now: dict[str, Any]) -> list[str]:
     found = ["The labels differ."] * (then["labels_sha256"] != now["labels_sha256"])
-    for name in now.keys() & _OBJECTIVES:
-        if not math.isclose(then[name], now[name], rel_tol=_SAME_OBJECTIVE):
-            found.append(f"The {name} was {then[name]:.12g}, and is {now[name]:.12g}.")
-    if then.get("n_iter") != now.get("n_iter"):
-        found.append(f"The fit took {then['n_iter']} iterations, and now takes {now['n_iter']}.")
+    for name in ("k", "sizes", "n_iter", *_OBJECTIVES):
+        old, new = then.get(name), now.get(name)
+        is_close = (
+            name in _OBJECTIVES and old and new and math.isclose(old, new, rel_tol=_SAME_OBJECTIVE)
+        )
+        if old != new and not is_close:
+            found.append(f"The result's {name}: {old} in the record, and {new} now.")
     return found
 
 
@@ -197,13 +224,15 @@ def replay(
     A function that was the model's `metric` or `init` is passed again.
     """
     require_readable(record, "record", "The record")
-    now, functions = fingerprint(X, sample_weight), dict(as_functions(functions))
+    now = fingerprint(X, sample_weight)
     try:
         run = decode(record)
-        model = assemble([*run["transform"], run["estimator"]], functions)
+        model = assemble([*run["transform"], run["estimator"]])
         of_data, seed = differences(run["data"], now), run["seed"]
+        _result_differences(run, run)  # It reads every figure that will be compared.
     except (ValueError, TypeError, LookupError) as error:
         raise FormatError(f"The record is damaged: {error!r}") from error
+    give_functions(model, functions)
     clusterer, outcome = final_step(model), dict[str, Any]()
     clusterer.set_params(verbose=False, **{} if seed is None else {"random_state": seed})
     try:

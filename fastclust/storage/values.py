@@ -8,7 +8,9 @@ import datetime
 import decimal
 import io
 import math
+import uuid
 from collections.abc import Callable
+from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -39,6 +41,7 @@ _NAMES = {kind: name for name, kind in _STRUCTURES.items()}
 _AS_TEXT: dict[str, tuple[type, Callable[[str], Any]]] = {
     "float": (float, float),
     "decimal": (decimal.Decimal, decimal.Decimal),
+    "uuid": (uuid.UUID, uuid.UUID),
     "datetime": (datetime.datetime, datetime.datetime.fromisoformat),
     "date": (datetime.date, datetime.date.fromisoformat),
     "time": (datetime.time, datetime.time.fromisoformat),
@@ -105,6 +108,9 @@ _READERS: dict[str, Callable[..., Any]] = {
     "array": lambda dtype, shape, cells: np.array(cells, dtype).reshape(shape),
     "objects": lambda shape, cells: np.fromiter(cells, object, len(cells)).reshape(shape),
     "duration": lambda microseconds: datetime.timedelta(microseconds=microseconds),
+    "bytes": lambda text: bytes.fromhex(text),
+    "interval": lambda left, right, closed: import_module("pandas").Interval(left, right, closed),
+    "period": lambda text, freq: import_module("pandas").Period(text, freq),
     "function": AbsentFunction,
     "sparse": _sparse,
     "pandas frame": _frame,
@@ -126,6 +132,12 @@ def _parts(value: Any) -> tuple[str, dict[str, Any]]:
     for name, (kind, _) in _AS_TEXT.items():
         if isinstance(value, kind):
             return name, {"text": str(value)}
+    if isinstance(value, bytes):
+        return "bytes", {"text": value.hex()}
+    if hasattr(value, "closed_left"):
+        return "interval", {"left": value.left, "right": value.right, "closed": value.closed}
+    if hasattr(value, "freqstr"):
+        return "period", {"text": str(value), "freq": value.freqstr}
     if isinstance(value, datetime.timedelta):
         return "duration", {"microseconds": value // datetime.timedelta(microseconds=1)}
     if isinstance(value, np.ndarray):
@@ -155,13 +167,15 @@ def _parts(value: Any) -> tuple[str, dict[str, Any]]:
     if callable(value):
         return "function", {"name": getattr(value, "__qualname__", getattr(value, "name", "?"))}
     raise TypeError(
-        f"A {type(value).__name__} cannot be saved without pickle. Use strings or numbers."
+        f"The {type(value).__name__} {value!r:.40} cannot be kept. Use strings or numbers."
     )
 
 
 def encode(value: Any, arrays: list[Array] | None = None) -> Json:
     """Arrays of plain values are appended to `arrays`, if it is given, and only named here."""
-    if isinstance(value, np.generic):
+    if isinstance(value, np.datetime64 | np.timedelta64):
+        value = value.astype(f"{value.dtype.kind}8[us]").item()
+    elif isinstance(value, np.generic):
         value = value.item()
     elif hasattr(value, "__array__") and not hasattr(value, "columns"):
         value = np.asarray(value)

@@ -25,7 +25,10 @@ def header(kind: str) -> dict[str, Any]:
 
 def require_readable(document: Any, kind: str, source: str) -> None:
     if not isinstance(document, dict) or document.get("format") != f"fastclust {kind}":
-        raise FormatError(f"{source} is not a fastclust {kind}.")
+        hint = " Parse it with json.loads first." * isinstance(document, str)
+        raise FormatError(f"{source} is not a fastclust {kind}.{hint}")
+    if not isinstance(document.get("format_version"), int):
+        raise FormatError(f"{source} is damaged: it has no format version.")
     if document["format_version"] > VERSION:
         raise FormatError(
             f"{source} has format version {document['format_version']}, but this release reads "

@@ -126,3 +126,27 @@ def test_a_pipeline_keeps_its_transform_and_results_become_frames():
 def test_bad_arguments_are_named(arguments, message):
     with pytest.raises((ValueError, TypeError), match=message):
         choose_k(blobs()[0], **arguments)
+
+
+def test_uneven_weights_do_not_make_rows_their_own_neighbours():
+    X, weights = np.random.default_rng(0).random((60, 2)), np.r_[1.001, np.ones(59)]
+    assert choose_k(X, sample_weight=weights, random_state=0).has_structure is False
+
+
+def test_weights_that_are_shares_keep_bics_penalty():
+    mixture = GaussianMixture(random_state=0)
+    assert (
+        choose_k(blobs()[0], range(2, 7), mixture, sample_weight=np.full(300, 1 / 300)).best_k == 3
+    )
+
+
+def test_only_bic_passes_over_overfitted_mixtures_and_says_so():
+    X = 30 * np.eye(30)[:4].repeat(25, 0) + np.random.default_rng(0).normal(size=(100, 30))
+    choice = choose_k(X, range(2, 7), GaussianMixture(random_state=0))
+    assert (choice.picks["silhouette"], choice.has_structure) == (4, True)
+    assert "BIC passes over" in repr(choice)
+
+
+@pytest.mark.parametrize(("X", "ks"), [(blobs()[0], range(3, 9)), (column(0, 5, 9) * 20, None)])
+def test_the_criteria_agree_at_either_end_of_the_range(X, ks):
+    assert set(choose_k(X, ks, random_state=0).picks.values()) == {3}

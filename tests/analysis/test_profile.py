@@ -34,7 +34,7 @@ def test_categories_and_numbers_set_clusters_apart(frame):
     assert found.distinguishing == [["town a", "low size"], ["high size", "town b"]]
     assert found.modes["town"][0] == ("a", 1, 0.4)
     assert found.to_frame()["size mean"].tolist() == [2, 9]
-    assert found.table["size"].tolist() == [3, 3]
+    assert pl.DataFrame(found.table)["size"].to_list() == [3, 3]
 
 
 def test_weights_count_as_rows():
@@ -59,3 +59,13 @@ def test_bad_input_is_named():
         profile([[1], [np.inf]], [0, 1])
     with pytest.raises(ValueError, match="noise"):
         profile([[1], [2]], [-1, -1])
+
+
+def test_dates_flags_and_close_means_are_readable():
+    days = pd.to_datetime(["2024-01-01", "2024-01-03", "2024-03-01", "2024-03-03"])
+    X = pd.DataFrame(
+        {"day": days, "paid": [True, True, False, False], "lat": 48.85 + np.arange(4) / 1e4}
+    )
+    text = repr(profile(X, [0, 0, 1, 1]))
+    for part in ("2024-01-02 ± 1 days", "False (100%)", "48.8502"):
+        assert part in text

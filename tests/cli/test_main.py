@@ -98,7 +98,7 @@ def test_a_table_is_standardised_without_its_text_and_row_numbers(cluster):
         ("a.csv", "x,y\na,b\nc,d", "no column of numbers"),
         ("a.csv", "x,y\n1,\n,2", "has a missing value"),
         ("a.csv", "x,y\n1,2\n3,4".encode("utf-16"), "UTF-8"),
-        ("a.csv", "x,y\n1,2", "n_samples=1"),
+        ("a.csv", "x,y\n1,2", "number only 1"),
         ("a.csv", "", "is empty"),
         pytest.param("a.csv", "x,y\n" + "1,2\n" * 100 + "1,2,3\n" * 20, "Line 102", id="ragged"),
         ("a.csv", "x,y,z\n1,2,3\n4,5\n6,7,8\n", "same number of cells"),

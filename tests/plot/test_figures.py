@@ -5,6 +5,8 @@ import pandas as pd
 import pytest
 from matplotlib.figure import Figure
 from sklearn.base import clone
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 import fastclust as fc
 from fastclust import plot
@@ -98,3 +100,10 @@ def test_a_profiles_names_are_not_formulas(ax):
     X, labels = blobs()
     plot.profile(pd.DataFrame(X, columns=[r"$\nonsense$", "b"]), labels, ax=ax)
     assert np.asarray(ax.images[0].get_array()) == pytest.approx(fc.profile(X, labels).differences)
+
+
+def test_other_rows_get_their_own_labels_and_a_pipeline_its_names(ax):
+    X = pd.DataFrame(blobs()[0], columns=["a", "b"])
+    plot.clusters(X.sample(frac=1), make_pipeline(StandardScaler(), fc.KMeans(3)).fit(X), ax=ax)
+    assert ax.collections[0].get_offsets().std(axis=0).max() < 0.5
+    assert ax.get_xlabel() == "a, scaled"

@@ -143,8 +143,16 @@ def test_what_cannot_be_saved_is_named(path):
         fc.save(fc.KMeans(), path)
     with pytest.raises(TypeError, match="Normalizer"):
         fc.save(make_pipeline(Normalizer(), fc.KMeans(2)).fit(X), path)
-    with pytest.raises(TypeError, match="Period"):
-        fc.save(
-            fc.KMedoids(2, metric="gower").fit(pd.period_range("2020", periods=4).to_frame()), path
-        )
+    with pytest.raises(TypeError, match="The complex"):
+        fc.save(fc.KMedoids(2, metric=lambda a, b: abs(a - b)).fit([1j, 2j, 9j]), path)
     assert not path.exists()
+
+
+def test_bins_periods_and_bytes_are_kept(path):
+    months = pd.period_range("2020", periods=6, freq="M")
+    rows = pd.DataFrame(
+        {"bin": pd.cut(range(6), 2), "month": months, "raw": [b"a", b"b"] * 3}, months
+    )
+    fc.save(model := fc.KMedoids(2, metric="gower").fit(rows), path)
+    assert fc.load(path).cluster_centers_.equals(model.cluster_centers_)
+    assert fc.load(path).predict(rows).tolist() == model.labels_.tolist()

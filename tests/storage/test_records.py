@@ -3,6 +3,8 @@ import json
 import numpy as np
 import pytest
 from sklearn.base import clone
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 import fastclust as fc
 from tests.storage.models import FRAME, KINDS, X
@@ -73,3 +75,28 @@ def test_bad_records_are_refused():
             fc.replay(bad, X)
     with pytest.raises(ValueError, match="fitted to 24"):
         fc.record(model, X[:5])
+
+
+def test_a_record_is_refused_for_other_columns_or_settings():
+    model = fc.KMeans(3).fit(FRAME)
+    for other in (X[:, :2], FRAME.rename(columns={"a": "z"})):
+        with pytest.raises(ValueError, match="columns"):
+            fc.record(model, other)
+    with pytest.raises(ValueError, match="settings have changed"):
+        fc.record(model.set_params(n_clusters=5), FRAME)
+
+
+def test_a_column_that_became_categories_is_named():
+    run = fc.record(fc.KMedoids(3, metric="gower").fit(FRAME), FRAME)
+    assert "is category" in fc.replay(run, FRAME.astype({"c": "category"})).differences[0]
+
+
+def test_a_fit_in_parts_is_recorded_over_all_rows():
+    run = fc.record(fc.MiniBatchKMeans(3).partial_fit(X[:12]).partial_fit(X[12:]), X)
+    assert sum(run["sizes"]) == len(X)
+
+
+def test_replay_never_writes_to_the_rows():
+    rows, model = X.copy(), make_pipeline(StandardScaler(copy=False), fc.KMeans(3)).fit(X.copy())
+    assert fc.replay(fc.record(model, rows), rows).same
+    assert (rows == X).all()

@@ -32,10 +32,10 @@ def _as_table(X: Any) -> Array:
 
 def columns_of(X: Any, name: str) -> list[_Column]:
     if hasattr(X, "columns"):
-        series = X.get_columns() if hasattr(X, "get_columns") else [each for _, each in X.items()]
+        named = X.to_dict().items() if hasattr(X, "get_columns") else X.items()
         columns = [
-            _Column(s.name, np.asarray(s), str(s.dtype).lower().startswith(_CATEGORY_DTYPES))
-            for s in series
+            _Column(label, np.asarray(s), str(s.dtype).lower().startswith(_CATEGORY_DTYPES))
+            for label, s in named
         ]
     elif is_sparse(X) or (table := _as_table(X)).ndim != 2:
         raise ValueError(f"For metric='gower', {name} must be a frame or a dense 2D table.")

@@ -33,20 +33,20 @@ class Settings(NamedTuple):
     """The arguments of `fastclust.MiniBatchKMeans`, unchecked."""
 
     n_clusters: int
-    init: Init
-    max_iter: int
-    batch_size: int
-    verbose: int
-    compute_labels: bool
-    random_state: RandomState
-    tol: float
-    max_no_improvement: int | None
-    init_size: int | None
-    n_init: int | str
-    reassignment_ratio: float
-    metric: str
-    trace: bool
-    callback: Callback | None
+    init: Init = "k-means++"
+    max_iter: int = 100
+    batch_size: int = 1024
+    verbose: int = 0
+    compute_labels: bool = True
+    random_state: RandomState = None
+    tol: float = 0.0
+    max_no_improvement: int | None = 10
+    init_size: int | None = None
+    n_init: int | str = "auto"
+    reassignment_ratio: float = 0.01
+    metric: str = "euclidean"
+    trace: bool = False
+    callback: Callback | None = None
 
 
 @dataclass(frozen=True, eq=False)

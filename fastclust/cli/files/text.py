@@ -1,0 +1,42 @@
+"""Text in any encoding that the user names."""
+
+import bz2
+import gzip
+import lzma
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TextIO
+
+from fastclust.cli.files.kinds import compression_of
+
+OPENERS: dict[str, Any] = {"": open, ".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+
+
+@contextmanager
+def opened(path: Path, encoding: str | None, newline: str | None = None) -> Iterator[TextIO]:
+    if compression_of(path) not in OPENERS:
+        raise ValueError(f"Decompress {path} first: a .zst file can only be a table in UTF-8.")
+    try:
+        with OPENERS[compression_of(path)](
+            path, "rt", encoding=encoding or "utf-8-sig", newline=newline
+        ) as file:
+            yield file
+    except UnicodeError:
+        raise ValueError(not_encoded(path, encoding)) from None
+    except (EOFError, lzma.LZMAError, zlib.error, gzip.BadGzipFile) as error:
+        raise ValueError(f"{path} is damaged: {error}") from None
+
+
+def not_encoded(path: Path, encoding: str | None) -> str:
+    return (
+        f"{path} is not text in {encoding or 'UTF-8'}. Pass its --encoding: spreadsheets on "
+        "Windows "
+        "save cp1252, or utf-16 for 'Unicode text'."
+    )
+
+
+def read_lines(path: Path, encoding: str | None) -> list[str]:
+    with opened(path, encoding) as file:
+        return [line.rstrip("\n").removeprefix("\ufeff") for line in file]
