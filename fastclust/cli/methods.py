@@ -5,6 +5,7 @@ import warnings
 from argparse import Namespace
 from collections.abc import Callable
 from dataclasses import dataclass
+from decimal import ROUND_CEILING, Context
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -140,7 +141,8 @@ def _suggested_eps(data: Dataset, settings: dict[str, Any]) -> float:
     X = data.X if data.weights is None else data.X[data.weights > 0]
     if len(X) < settings["min_samples"]:
         raise ValueError(f"There are only {len(X)} rows. Lower --min-samples.")
-    eps = fastclust.density.suggest_eps(X, **settings)
+    knee = fastclust.density.suggest_eps(X, **settings)
+    eps = float(Context(4, ROUND_CEILING).create_decimal(knee))  # so that it can be typed again
     again = f"--eps {eps:.6g}" + " --scale standard" * (data.steps.get("scale") == "standard")
     data.notes.append(f"eps is taken from the knee of the k-distances: {again}")
     return eps

@@ -14,8 +14,9 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
+from fastclust.cli.files.diagnosis import ADVICE, flaw_of
 from fastclust.cli.files.kinds import PARQUET, compression_of, suffix_of
-from fastclust.cli.files.text import not_encoded, opened
+from fastclust.cli.files.text import opened
 from fastclust.runtime.arrays import Array
 from fastclust.runtime.pool import spread
 from fastclust.runtime.threads import thread_count
@@ -137,21 +138,9 @@ def _titles(lines: list[list[str]]) -> int:
     return 0
 
 
-def _cause(path: Path, dialect: Dialect, error: Exception) -> str:
-    text = str(error)
-    if re.search("unicode|utf-8|utf-16", text.partition("Possible")[0], re.IGNORECASE):
-        return not_encoded(path, dialect.encoding)
-    if compression_of(path) != ".zst":
-        with opened(path, dialect.encoding) as file:
-            file.read(2**22)
-            if isinstance(file.newlines, tuple):
-                return f"{path} mixes kinds of line end. Save it again with one kind."
-    lines = (line for line in text.splitlines()[:3] if not line.startswith("Original Line"))
-    cause = " ".join(lines).partition("It was not possible")[0]
-    return (
-        f"Cannot read {path} as a table: {cause[:300]} Give every line the same number of cells "
-        "and close every quote, or pass --delimiter or --skip-rows."
-    )
+def _unreadable(path: Path, dialect: Dialect, symptom: str) -> ValueError:
+    flaw = flaw_of(path, dialect.encoding, dialect.delimiter)
+    return ValueError(flaw or f"Cannot read {path} as a table: {symptom[:200]} {ADVICE}")
 
 
 def _load_text(sheet: Sheet, path: Path, dialect: Dialect, folder: Path) -> int:
@@ -190,10 +179,7 @@ def _hold_text(sheet: Sheet, path: Path, dialect: Dialect, folder: Path) -> None
         len(lines[0]) == 1
         and sum(bool(re.search(r"\d[;\s|]+-?\d|,.*,|;", a)) for (a,) in lines) > 1
     ):
-        raise ValueError(
-            f"{path} was read as one column, {lines[0][0][:60]!r}. Give every line the same "
-            "number of cells, or pass --delimiter."
-        )
+        raise _unreadable(path, dialect, f"it has one column, {lines[0][0][:60]!r}.")
     titles = _titles(lines) if dialect.skip_rows is None else 0
     has_names = _has_names(lines[titles:]) if dialect.header is None else dialect.header
     if skipped and dialect.skip_rows is None and (not has_names or skipped > LONGEST_TITLE):
@@ -225,10 +211,9 @@ def hold_file(sheet: Sheet, path: Path, dialect: Dialect, folder: Path) -> None:
         else:
             _hold_text(sheet, path, dialect, folder)
     except duckdb.Error as error:
-        cause = (
-            f"{path} is damaged, or is not Parquet." if is_parquet else _cause(path, dialect, error)
-        )
-        raise ValueError(cause) from None
+        if is_parquet:
+            raise ValueError(f"{path} is damaged, or is not Parquet.") from None
+        raise _unreadable(path, dialect, str(error).partition("\n")[0]) from None
     if not sheet.n:
         raise ValueError(f"{path} has names, but no rows.")
 

@@ -11,30 +11,25 @@ from typing import Any, TextIO
 
 from fastclust.cli.files.kinds import compression_of
 
-OPENERS: dict[str, Any] = {"": open, ".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+_OPENERS: dict[str, Any] = {"": open, ".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 
 
 @contextmanager
 def opened(path: Path, encoding: str | None, newline: str | None = None) -> Iterator[TextIO]:
-    if compression_of(path) not in OPENERS:
+    if compression_of(path) not in _OPENERS:
         raise ValueError(f"Decompress {path} first: a .zst file can only be a table in UTF-8.")
     try:
-        with OPENERS[compression_of(path)](
+        with _OPENERS[compression_of(path)](
             path, "rt", encoding=encoding or "utf-8-sig", newline=newline
         ) as file:
             yield file
     except UnicodeError:
-        raise ValueError(not_encoded(path, encoding)) from None
+        raise ValueError(
+            f"{path} is not text in {encoding or 'UTF-8'}. Pass its --encoding: spreadsheets on "
+            "Windows save cp1252, or utf-16 for 'Unicode text'."
+        ) from None
     except (EOFError, lzma.LZMAError, zlib.error, gzip.BadGzipFile) as error:
         raise ValueError(f"{path} is damaged: {error}") from None
-
-
-def not_encoded(path: Path, encoding: str | None) -> str:
-    return (
-        f"{path} is not text in {encoding or 'UTF-8'}. Pass its --encoding: spreadsheets on "
-        "Windows "
-        "save cp1252, or utf-16 for 'Unicode text'."
-    )
 
 
 def read_lines(path: Path, encoding: str | None) -> list[str]:

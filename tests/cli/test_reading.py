@@ -1,3 +1,7 @@
+import gzip
+import lzma
+
+import duckdb
 import numpy as np
 import pytest
 from PIL import Image
@@ -124,3 +128,69 @@ def test_a_first_line_of_numbers_is_data(cluster, first, rows):
     output = cluster("a.csv", f"{first}\n3,4\n10,11\n12,15")[1]
     assert f"{rows} rows x 2 columns" in output
     assert "the first line is data" in output
+
+
+TABLE = "größe,y\n1200.5,10\n1201.5,10\n1202.5,10\n1208.5,20\n1209.5,20\n1210.5,20\n"
+GERMAN = TABLE.replace(",", ";").replace(".", ",")
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "options"),
+    [
+        ("a.csv", TABLE.encode("cp1252"), ["--encoding", "cp1252"]),
+        ("a.txt", TABLE.replace(",", "\t").encode("utf-16"), ["--encoding", "utf-16"]),
+        ("a.csv.gz", gzip.compress(TABLE.encode(), mtime=0), []),
+        ("a.csv.gz", gzip.compress(TABLE.encode("cp1252"), mtime=0), ["--encoding", "cp1252"]),
+        ("a.csv.xz", lzma.compress(TABLE.encode()), []),
+        ("a.csv", "Sales 2024,\n,\n" + TABLE, []),
+        ("a.csv", GERMAN.replace("\n1", "\n1."), ["--thousands", "."]),
+        ("a.csv", GERMAN.replace("\n1", "\n1\xa0"), ["--thousands", " ", "--decimal", ","]),
+        ("a.csv", TABLE.replace(",", ";").replace("\n1", "\n1,"), ["--thousands", ","]),
+        ("a.csv", TABLE + "#DIV/0!,3\n-999,4\n", ["--na", "#DIV/0!", "--na", "-999"]),
+        ("a.csv", TABLE.replace("\n1", "\n\u22121"), []),
+    ],
+    ids=range(11),
+)
+def test_options_read_a_table_as_it_was_saved(cluster, name, content, options):
+    output = cluster(name, content, "--scale", "none", *options)[1]
+    assert "columns: größe, y" in output
+    assert "sizes 3 3 inertia 4 " in output
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (TABLE.encode("cp1252"), "--encoding"),
+        ('x,y\n"1,200",1\n950,2\n800,3', "--thousands ','"),
+        ("x;y\n1.200;1\n950;2\n800;3", "--thousands '.'"),
+        ("x,y\n12 kg,1\n13 kg,2\n14 kg,3", "--exclude"),
+        ("x,y\r\n1,2\r\n3,4\n5,6\r\n7,8\n", "line end"),
+        ("x,y\n1,2\n3,4\n  \n5,6\n7,8\n", "Line 4"),
+        ("x,y\n", "no rows"),
+    ],
+)
+def test_an_ambiguous_table_gets_its_cause_named(cluster, content, message):
+    status, output = cluster("a.csv", content)
+    assert status == 1
+    assert message in output
+
+
+def test_totals_shuffled_ids_and_earlier_labels_are_not_clustered(cluster):
+    lines = [f"n,{100 + i * 7 % 13},{1 + i % 2},{i % 3}" for i in range(12)]
+    output = cluster("a.csv", "\n".join(["name,CustomerID,x,cluster", *lines, "Total,,18,"]))[1]
+    for part in ("columns: x ", "totals: data row 13", "numbers: CustomerID", "sizes 6 6"):
+        assert part in output
+
+
+def test_parquet_columns_of_any_type(cluster, tmp_path):
+    query = """SELECT (i % 2)::DECIMAL(4, 1) AS x, (i % 2)::VARCHAR AS y, DATE '2020-01-01' AS day,
+        [i] AS list, if(i = 0, NULL, i % 2)::UTINYINT AS z FROM range(9) t(i)"""
+    duckdb.sql(query).write_parquet(str(tmp_path / "a.parquet"))
+    output = cluster("a.parquet")[1]
+    for part in ("columns: x, y, z", "empty: day, list", "sizes 4 4 inertia 0"):
+        assert part in output
+    duckdb.sql("SELECT if(i = 5, 'inf', i)::DOUBLE x FROM range(9) t(i)").write_parquet(
+        str(tmp_path / "b.parquet")
+    )
+    assert "data row 6 has 'inf'" in cluster("b.parquet")[1]
+    assert "damaged" in cluster("c.parquet", "not Parquet")[1]
