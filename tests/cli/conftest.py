@@ -7,7 +7,7 @@ from fastclust.cli.main import main
 
 @pytest.fixture
 def run(tmp_path, monkeypatch, capsys):
-    """Run a command in an empty folder. Return what it printed, which must be an error if `fails`."""
+    """Run a command in an empty folder. Return its output or, if it `fails`, its error."""
     monkeypatch.chdir(tmp_path)
 
     def command(line, *, fails=False):

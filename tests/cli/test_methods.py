@@ -16,7 +16,7 @@ COMMANDS = [
     "kmeans -k 3 --refine --scale none --n-init 2",
     "minibatch -k 3 --batch-size 30",
     "kmedoids -k 3 --metric minkowski -p 3 --method pam",
-    "kmedoids -k 3 --metric gower --missing skip",
+    "kmedoids -k 3 --metric manhattan --exclude town",
     "gmm -k 3 --covariance-type diag",
     "dbscan --eps 0.5 --scale standard",
     "dbscan --eps 900",
@@ -77,6 +77,14 @@ def test_weights_count_as_rows(run):
     np.save("a.npy", [0, 4, 100, 900])
     np.save("w.npy", [3, 1, 1, 0])
     assert "inertia 12 " in run("kmeans a.npy -k 2 --weights w.npy")
+
+
+def test_gower_uses_text_and_keeps_rows_with_gaps(run, people):
+    output = run("kmedoids people.csv -k 3 --metric gower --save model -o out.csv")
+    assert "columns: town, age, income" in output
+    assert "sizes 20 20 20" in output
+    run("predict model out.csv -o again.csv")
+    assert pd.read_csv("again.csv").cluster_2.equals(labels_in("out.csv"))
 
 
 def test_words(run):

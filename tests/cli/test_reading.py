@@ -189,7 +189,7 @@ def test_parquet_columns_of_any_type(cluster, tmp_path):
     output = cluster("a.parquet")[1]
     for part in ("columns: x, y, z", "empty: day, list", "sizes 4 4 inertia 0"):
         assert part in output
-    duckdb.sql("SELECT if(i = 5, 'inf', i)::DOUBLE x FROM range(9) t(i)").write_parquet(
+    duckdb.sql("SELECT if(i = 5, 'inf'::DOUBLE, i) x FROM range(9) t(i)").write_parquet(
         str(tmp_path / "b.parquet")
     )
     assert "data row 6 has 'inf'" in cluster("b.parquet")[1]

@@ -42,11 +42,11 @@ def test_formulas_get_an_apostrophe_and_numbers_do_not(run):
     cells = ["=1+1", "@SUM(A1)", "+cmd", "-2+3", "\t=1", " =1", "-1.5", "+4", "-", "a=b", "-1e-3"]
     rows = [["=name", "x"], *([cell, i % 2] for i, cell in enumerate(cells))]
     write("a.csv", rows)
-    assert "run them: 7 " in run("kmeans a.csv -k 2 -o out.csv")
+    assert "run them: 7 " in run("kmeans a.csv -k 2 --columns x -o out.csv")
     assert [row[0] for row in read("out.csv")] == [
         "'" * (i < 7) + row[0] for i, row in enumerate(rows)
     ]
-    run("kmeans a.csv -k 2 -o out.csv --verbatim")
+    run("kmeans a.csv -k 2 --columns x -o out.csv --verbatim")
     assert [row[0] for row in read("out.csv")] == [row[0] for row in rows]
 
 
@@ -157,7 +157,8 @@ def test_the_report_is_self_contained_and_names_stay_text(run, hostile, command)
 @pytest.mark.skipif(not shutil.which("chromium"), reason="it needs chromium on the PATH")
 def test_a_browser_shows_a_hostile_name_as_text(run, hostile):
     run("kmeans a.csv -k 3 --report report.html")
-    flags = "headless disable-gpu no-first-run disable-background-networking disable-component-update dump-dom"
+    flags = "headless disable-gpu no-first-run dump-dom"
+    flags += " disable-background-networking disable-component-update"
     flags += " no-sandbox" * (hasattr(os, "geteuid") and os.geteuid() == 0)
     command = ["chromium", *(f"--{flag}" for flag in flags.split()), "--user-data-dir=profile"]
     shown = subprocess.run(

@@ -138,6 +138,12 @@ def _titles(lines: list[list[str]]) -> int:
     return 0
 
 
+def _seems_divided(cells: list[str]) -> bool:
+    """Of a single column. A comma among its numbers alone may be a decimal mark."""
+    marks = r"\d[;\s|]+-?\d|;|," + ("" if re.search(r"[^\W\d],", cells[0]) else ".*,")
+    return sum(bool(re.search(marks, cell)) for cell in cells) > 1
+
+
 def _unreadable(path: Path, dialect: Dialect, symptom: str) -> ValueError:
     flaw = flaw_of(path, dialect.encoding, dialect.delimiter)
     return ValueError(flaw or f"Cannot read {path} as a table: {symptom[:200]} {ADVICE}")
@@ -175,10 +181,7 @@ def _hold_text(sheet: Sheet, path: Path, dialect: Dialect, folder: Path) -> None
     lines = [[(cell or "").strip() for cell in line] for line in first]
     if not any(map(any, lines)):
         raise ValueError(f"{path} has no rows.")
-    if (
-        len(lines[0]) == 1
-        and sum(bool(re.search(r"\d[;\s|]+-?\d|,.*,|;", a)) for (a,) in lines) > 1
-    ):
+    if len(lines[0]) == 1 and not dialect.delimiter and _seems_divided([line[0] for line in lines]):
         raise _unreadable(path, dialect, f"it has one column, {lines[0][0][:60]!r}.")
     titles = _titles(lines) if dialect.skip_rows is None else 0
     has_names = _has_names(lines[titles:]) if dialect.header is None else dialect.header
