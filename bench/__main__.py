@@ -29,6 +29,10 @@ LIBRARIES = (
     "kmedoids",
     "onebatch",
     "dbscan",
+    "dask",
+    "dask-ml",
+    "duckdb",
+    "pandas",
 )
 AVX2 = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": ""}
 

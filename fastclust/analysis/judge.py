@@ -15,12 +15,12 @@ from fastclust.geometry.metric import as_points
 from fastclust.geometry.space import Space
 from fastclust.kmeans.codebook import Codebook
 from fastclust.kmedoids.problem import Problem
-from fastclust.kmedoids.starts import random_medoids
 from fastclust.metrics.dispersion import calinski_harabasz, row_count
 from fastclust.metrics.groups import Groups
 from fastclust.metrics.silhouettes import affordable_size, silhouette_of
 from fastclust.sources.checks import as_count
 from fastclust.sources.points import Points
+from fastclust.sources.sampling import draw_distinct
 
 _FEWEST_DRAWN = 500  # rows, under uneven weights
 _WIDEST_BOX = 4000  # columns
@@ -81,7 +81,7 @@ class Judge:
         if np.ptp(weights[self.rows]):  # A row drawn twice would be its own nearest neighbour.
             shares = weights / weights.sum()
             size = min(max(round(1 / np.square(shares).sum()), _FEWEST_DRAWN), self.n)
-            self.rows = np.sort(random_medoids(shares, size, np.random.default_rng(refits.seed)))
+            self.rows = np.sort(draw_distinct(shares, size, np.random.default_rng(refits.seed)))
         self._is_whole = np.array_equal(self.rows, np.arange(len(weights)))
         self._scored: Items | None = None
 

@@ -11,7 +11,7 @@ from fastclust.analysis.summaries import closest_rows, summarize
 from fastclust.geometry.dissimilarity.gower import columns_of, is_missing, learn_gower
 from fastclust.metrics.groups import Groups, as_label_array, is_noise, noise_note
 from fastclust.runtime.arrays import Array, Doubles
-from fastclust.sources.checks import as_count, as_matrix, as_weights, is_sparse
+from fastclust.sources.checks import as_count, as_matrix, as_weights, is_sparse, refuse_dask
 from fastclust.tables import Table, Tabular, show
 
 _DAY = 86_400
@@ -154,6 +154,7 @@ def _kind(cells: Array) -> str:
 
 def _split(X: Any) -> tuple[list[tuple[Any, str]], Array, dict[Any, tuple[list[Any], Doubles]]]:
     """The numeric columns' names, kinds and values; and the others' categories and codes."""
+    refuse_dask(X, "X")
     if not hasattr(X, "columns"):
         if is_sparse(X) or np.asarray(X).dtype.kind in "biuf":
             values = as_matrix(X)[0]

@@ -13,7 +13,7 @@ from fastclust.estimators.kmeans import KMeans
 from fastclust.estimators.kmedoids import KMedoids
 from fastclust.estimators.minibatch import MiniBatchKMeans
 from fastclust.estimators.mixture import GaussianMixture
-from fastclust.sources.checks import RandomState, as_seed
+from fastclust.sources.checks import RandomState, as_seed, refuse_dask
 
 SEEDED = (KMeans, MiniBatchKMeans, KMedoids, GaussianMixture)
 
@@ -36,6 +36,7 @@ class Refits:
                 f"estimator must be one of fastclust's {', '.join(c.__name__ for c in SEEDED)}, "
                 f"or a Pipeline that ends in one, not {estimator!r}."
             )
+        refuse_dask(X, "X")
         self._whole = clone(estimator)
         self.template = final_step(self._whole)
         if is_pipeline(estimator) and len(estimator) > 1:

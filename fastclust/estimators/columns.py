@@ -7,11 +7,19 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fastclust.runtime.arrays import Array
-from fastclust.sources.checks import is_sparse
+from fastclust.sources.checks import is_dask, is_sparse
+
+
+def stand_in(X: Any) -> Any:
+    """For a Dask collection, something small with its columns."""
+    if not is_dask(X):
+        return X
+    return X._meta_nonempty if hasattr(X, "divisions") else np.empty((1, *X.shape[1:]))
 
 
 def column_names(X: Any) -> Array | None:
     """A frame's column names, found without touching the estimator whose fit may yet fail."""
+    X = stand_in(X)
     if isinstance(X, np.ndarray | list) or is_sparse(X):
         return None
     probe = BaseEstimator()

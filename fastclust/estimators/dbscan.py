@@ -10,8 +10,10 @@ from fastclust.density.functions import Clustering, cluster
 from fastclust.density.neighbors import Neighbors
 from fastclust.estimators.clusterer import LabelsMixin
 from fastclust.estimators.columns import check_columns, column_names, remember_columns
+from fastclust.estimators.lazy import lazily
 from fastclust.geometry.dissimilarity.names import MetricName
 from fastclust.runtime.arrays import Array
+from fastclust.sources.checks import is_dask
 from fastclust.sources.reorder import rows_at
 
 
@@ -104,6 +106,8 @@ class DBSCAN(LabelsMixin, ClusterMixin, BaseEstimator):
 
         "precomputed" takes dissimilarities to the training rows.
         """
+        if is_dask(X):
+            return lazily(self, "predict", X, "intp")
         check_columns(self, X)
         return Neighbors(self._metric).lowest_labels(
             X, self.components_, self.core_sample_indices_, self.labels_, self._eps

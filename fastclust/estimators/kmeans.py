@@ -8,11 +8,11 @@ from sklearn.exceptions import ConvergenceWarning
 
 from fastclust.estimators.center_model import CenterModel
 from fastclust.estimators.columns import column_names, remember_columns
-from fastclust.geometry.metric import as_points
 from fastclust.geometry.space import Space
-from fastclust.kmeans.restarts import Settings, fit_kmeans
+from fastclust.kmeans.restarts import Settings, fit_kmeans, prepare
 from fastclust.kmeans.result import Result
 from fastclust.kmeans.runs import Callback
+from fastclust.kmeans.sharded import Spread
 from fastclust.kmeans.starts import Init
 from fastclust.runtime.arrays import Array
 from fastclust.sources.checks import RandomState
@@ -129,10 +129,10 @@ class KMeans(CenterModel):
         """Cluster the rows of `X` (n, d). A row of weight 0 gets a label and changes nothing."""
         return self._fit(self._prepare(X, sample_weight), column_names(X))
 
-    def _prepare(self, X: ArrayLike, sample_weight: ArrayLike | None) -> Space:
-        return Space(as_points(X, sample_weight, self.metric))
+    def _prepare(self, X: ArrayLike, sample_weight: ArrayLike | None) -> Space | Spread:
+        return prepare(X, sample_weight, self.metric)
 
-    def _fit(self, space: Space, names: Array | None) -> Self:
+    def _fit(self, space: Space | Spread, names: Array | None) -> Self:
         result = fit_kmeans(space, Settings(*(getattr(self, name) for name in Settings._fields)))
         if result.shortfall:
             warnings.warn(result.shortfall, ConvergenceWarning, stacklevel=3)

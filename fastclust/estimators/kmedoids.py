@@ -10,6 +10,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from fastclust.estimators.clusterer import DistanceTransformer
 from fastclust.estimators.columns import check_columns, column_names, remember_columns
+from fastclust.estimators.lazy import lazily, summed
 from fastclust.geometry.dissimilarity.given import Given
 from fastclust.geometry.dissimilarity.items import Items
 from fastclust.geometry.dissimilarity.names import MetricName
@@ -18,7 +19,7 @@ from fastclust.kmedoids.problem import Problem, medoid_weights
 from fastclust.kmedoids.result import Result
 from fastclust.kmedoids.runs import Callback, Settings, fit_medoids
 from fastclust.runtime.arrays import Array
-from fastclust.sources.checks import RandomState
+from fastclust.sources.checks import RandomState, is_dask
 
 
 class KMedoids(DistanceTransformer):
@@ -148,15 +149,21 @@ class KMedoids(DistanceTransformer):
 
     def predict(self, X: Any) -> Array:
         """Each item's nearest medoid. "precomputed" takes dissimilarities to the training rows."""
+        if is_dask(X):
+            return lazily(self, "predict", X, np.int32)
         return nearest_slots(*self._with_medoids(X)).view(np.int32)
 
     def transform(self, X: Any) -> Array:
         """Each item's dissimilarity to each medoid, as an array of shape (n, k)."""
+        if is_dask(X):
+            return lazily(self, "transform", X, np.float64, len(self.medoid_indices_))
         items, medoids = self._with_medoids(X)
         return items.for_caller(medoids, items.dtype)
 
     def score(self, X: Any, y: object = None, sample_weight: ArrayLike | None = None) -> float:
         """The inertia of `X` under these medoids, negated so that higher is better."""
+        if is_dask(X):
+            return float(summed(self, "score", X, sample_weight))
         items, medoids = self._with_medoids(X)
         weights = medoid_weights(sample_weight, items.n)
         return -Assignment(items, weights, medoids, np.arange(medoids.n)).cost[0]

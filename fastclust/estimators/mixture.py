@@ -11,7 +11,8 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
 from fastclust.estimators.clusterer import LabelsMixin
-from fastclust.estimators.columns import check_columns, column_names, remember_columns
+from fastclust.estimators.columns import check_columns, column_names, remember_columns, stand_in
+from fastclust.estimators.lazy import float_dtype, lazily, summed
 from fastclust.mixture.densities import model_of
 from fastclust.mixture.given import as_parameter
 from fastclust.mixture.parameters import Mixture, covariance_shape, parameter_count, squares_of
@@ -19,7 +20,7 @@ from fastclust.mixture.restarts import Callback, Earlier, Settings, fit_mixture
 from fastclust.mixture.result import Result
 from fastclust.mixture.sweep import Answers, Sweeper
 from fastclust.runtime.arrays import Array, Doubles
-from fastclust.sources.checks import RandomState, as_count, as_flag, as_seed, as_weights
+from fastclust.sources.checks import RandomState, as_count, as_flag, as_seed, as_weights, is_dask
 from fastclust.sources.points import Points
 
 
@@ -122,7 +123,7 @@ class GaussianMixture(LabelsMixin, DensityMixin, BaseEstimator):
         """Fit to the rows of `X` (n, d). A row of weight 0 gets a label and changes nothing."""
         names, earlier = column_names(X), None
         if as_flag(self.warm_start, "warm_start") and hasattr(self, "converged_"):
-            check_columns(self, X)
+            check_columns(self, stand_in(X))
             earlier = Earlier(self._mixture(), self._auto_floor, self.lower_bound_)
         settings = Settings(*(getattr(self, name) for name in Settings._fields))
         result = fit_mixture(X, sample_weight, settings, earlier)
@@ -152,14 +153,20 @@ class GaussianMixture(LabelsMixin, DensityMixin, BaseEstimator):
 
     def predict(self, X: ArrayLike) -> Array:
         """The likeliest component of each row, as an array of shape (n,)."""
+        if is_dask(X):
+            return lazily(self, "predict", X, np.int32)
         return self._answers(X, labels=True).labels.view(np.int32)
 
     def predict_proba(self, X: ArrayLike) -> Array:
         """Each component's responsibility for each row, as an array of shape (n, k)."""
+        if is_dask(X):
+            return lazily(self, "predict_proba", X, float_dtype(X), self.n_components)
         return self._answers(X, probabilities=True).probabilities
 
     def score_samples(self, X: ArrayLike) -> Doubles:
         """The log-likelihood of each row."""
+        if is_dask(X):
+            return lazily(self, "score_samples", X, np.float64)
         return self._answers(X, scores=True).scores
 
     def score(
@@ -209,6 +216,9 @@ class GaussianMixture(LabelsMixin, DensityMixin, BaseEstimator):
 
     def _total(self, X: ArrayLike, sample_weight: ArrayLike | None) -> tuple[float, float]:
         """The log-likelihood, and the rows' weight."""
+        if is_dask(X):
+            total, weight = summed(self, "_total", X, sample_weight).tolist()
+            return total, weight
         scores = self.score_samples(X)
         if sample_weight is None:
             return float(scores.sum()), len(scores)

@@ -1,12 +1,14 @@
 """The defining formula for the squared distance, four pairs at a time."""
 
+import math
+from itertools import chain
 from typing import Any, cast
 
 import numpy as np
 
 from fastclust.geometry.supports import Supported, sparse_distance, walk, with_supports
 from fastclust.runtime.arrays import Doubles, Indices
-from fastclust.runtime.exact import TERMS, condense, exact_total, new_ledger, partial_sums
+from fastclust.runtime.exact import TERMS, condense, new_ledger, partial_sums
 from fastclust.runtime.jit import generic, kernel, variant
 from fastclust.runtime.pool import spread
 from fastclust.runtime.simd import (
@@ -158,8 +160,8 @@ def _add_errors(
     return end
 
 
-def inertia_of(points: Points, positions: Exact, labels: Indices) -> float:
-    """The exact sum of weight times squared distance, rounded once."""
+def inertia_terms(points: Points, positions: Exact, labels: Indices) -> list[float]:
+    """Floats whose exact sum is that of weight times squared distance."""
     merged, centers = points.repeats is not None, exact_centers(points, positions)
 
     def task(start: int, stop: int, _: int) -> list[float]:
@@ -169,4 +171,8 @@ def inertia_of(points: Points, positions: Exact, labels: Indices) -> float:
             _add_errors(points.rows, points.weights, merged, centers, labels, ledger, start, stop),
         )
 
-    return exact_total(spread(task, points.n, points.n * pair_cost(points)))
+    return list(chain.from_iterable(spread(task, points.n, points.n * pair_cost(points))))
+
+
+def inertia_of(points: Points, positions: Exact, labels: Indices) -> float:
+    return math.fsum(inertia_terms(points, positions, labels))

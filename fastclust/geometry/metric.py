@@ -6,7 +6,8 @@ from numpy.typing import ArrayLike
 from fastclust.geometry.distance import Exact, inertia_of, row_errors
 from fastclust.runtime.arrays import Array, Doubles, Indices
 from fastclust.sources.checks import as_choice, is_sparse
-from fastclust.sources.points import SMALLEST_MAGNITUDE, Points
+from fastclust.sources.outline import SMALLEST_MAGNITUDE, Outline
+from fastclust.sources.points import Points
 from fastclust.sources.sparse import SparsePoints, center_points
 
 METRICS = ("euclidean", "cosine")
@@ -48,7 +49,11 @@ def as_directions(centers: Array, name: str) -> Doubles:
     return centers / lengths[:, None]
 
 
-def error_unit(points: Points) -> float:
+def metric_of(points: Outline) -> str:
+    return METRICS[points.on_sphere]
+
+
+def error_unit(points: Outline) -> float:
     """What a squared distance is multiplied by, to give an error in the rows' metric."""
     return 0.5 if points.on_sphere else 1.0
 

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fastclust.geometry.distance import row_errors
-from fastclust.geometry.metric import as_directions, error_unit, objective
+from fastclust.geometry.metric import as_directions, as_points, error_unit, objective
 from fastclust.geometry.nearest import nearest
 from fastclust.geometry.pairwise import distances_to
 from fastclust.runtime.arrays import Array, Doubles, Indices
@@ -78,3 +78,7 @@ class Codebook:
             distances *= distances
             distances *= error_unit(self.points)
         return distances
+
+
+def labels_of(centers: Array, metric: str, X: ArrayLike) -> Array:
+    return Codebook(as_points(X, None, metric, lazy=True), centers).labels().view(np.int32)

@@ -6,9 +6,10 @@ import numpy as np
 
 from fastclust.geometry.distance import INDISTINCT, defined_errors
 from fastclust.geometry.metric import resolution
+from fastclust.kmeans.division import Division
 from fastclust.kmeans.history import Repair
-from fastclust.kmeans.partition import Partition
-from fastclust.runtime.arrays import Doubles, Indices
+from fastclust.runtime.arrays import Array, Doubles, Indices
+from fastclust.sources.points import Points
 
 POLICY_VERSIONS = {"farthest": 1, "random": 1, "raise": 1}
 
@@ -29,16 +30,24 @@ def _shortlists(priority: Doubles, size: int) -> Iterator[Indices]:
         ceiling, size = floor, 8 * size
 
 
-def _donors(partition: Partition, priority: Doubles, wanted: int, by_error: bool) -> Iterator[int]:
+def donors(
+    points: Points,
+    centers: Doubles,
+    labels: Indices,
+    counts: Array,
+    priority: Doubles,
+    wanted: int,
+    *,
+    by_error: bool = True,
+) -> Iterator[int]:
     """Distinct rows by falling priority, from clusters that can spare them at that moment."""
-    points, given = partition.points, set[bytes]()
-    centers, labels = partition.centers, partition.labels  # Donations change no other row's.
+    given = set[bytes]()
     for listed in _shortlists(priority, 4 * wanted):
         ranks = priority[listed]
         if by_error and points.is_sparse:
             ranks = defined_errors(points.subset(listed), centers, labels[listed])
         rows = listed[np.lexsort((points.row_numbers(listed), -ranks))]
-        while len(rows := rows[partition.counts[partition.labels[rows]] > 1]):
+        while len(rows := rows[counts[labels[rows]] > 1]):
             values = (points.as_centers(rows[:1]) + 0.0).tobytes()  # Adding 0 turns -0.0 into 0.0.
             if values not in given:
                 given.add(values)
@@ -47,7 +56,7 @@ def _donors(partition: Partition, priority: Doubles, wanted: int, by_error: bool
 
 
 def repair_empty_clusters(
-    partition: Partition, policy: str, iteration: int, rng: Callable[[], np.random.Generator]
+    partition: Division, policy: str, iteration: int, rng: Callable[[], np.random.Generator]
 ) -> list[Repair]:
     """Give each empty cluster a row that lies off its own centre, while there is one.
 
@@ -61,7 +70,7 @@ def repair_empty_clusters(
             f"Cluster {empty[0]} is empty in iteration {iteration}. "
             "Use on_empty='farthest' to repair it, another start, or fewer clusters."
         )
-    partition.unmerge()
+    partition.fetch_donors(len(empty))
     points, priority = partition.points, partition.errors()
     priority[priority <= resolution(points)] = 0
     if policy == "random":
@@ -71,9 +80,9 @@ def repair_empty_clusters(
     if points.weighted:
         priority[points.weights == 0] = 0
     repairs: list[Repair] = []
-    for label, row in zip(
-        empty, _donors(partition, priority, len(empty), policy == "farthest"), strict=False
-    ):
+    state = points, partition.centers, partition.labels, partition.counts
+    rows = donors(*state, priority, len(empty), by_error=policy == "farthest")
+    for label, row in zip(empty, rows, strict=False):
         before = repairs[-1].counts_after if repairs else tuple(partition.counts.tolist())
         partition.donate(row, label)
         after = tuple(partition.counts.tolist())

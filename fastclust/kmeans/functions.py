@@ -10,7 +10,7 @@ from fastclust.geometry.metric import as_points
 from fastclust.geometry.space import Space
 from fastclust.kmeans.codebook import Codebook
 from fastclust.kmeans.means import means_of
-from fastclust.kmeans.restarts import Settings, fit_kmeans
+from fastclust.kmeans.restarts import Settings, fit_kmeans, prepare
 from fastclust.kmeans.result import Result
 from fastclust.kmeans.runs import Callback
 from fastclust.kmeans.seeding import default_trials, plusplus_rows
@@ -87,7 +87,7 @@ def fit(
         verbose,
         callback,
     )
-    result = fit_kmeans(Space(as_points(X, sample_weight, metric)), settings)
+    result = fit_kmeans(prepare(X, sample_weight, metric), settings)
     if result.shortfall:
         warnings.warn(result.shortfall, ConvergenceWarning, stacklevel=2)
     return result

@@ -5,15 +5,15 @@ from typing import Literal
 
 import numpy as np
 
+from fastclust.kmeans.division import Division
 from fastclust.kmeans.history import Recorder, Repair
-from fastclust.kmeans.partition import Partition
 from fastclust.kmeans.stopping import StopRule
 
 StopReason = Literal["no_change", "tolerance", "max_iter", "callback"]
 
 
 def lloyd(
-    partition: Partition,
+    partition: Division,
     stop: StopRule,
     repair: Callable[[int], list[Repair]],
     history: Recorder,

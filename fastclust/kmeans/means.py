@@ -25,7 +25,8 @@ from fastclust.runtime.simd import (
     to_float64,
     where,
 )
-from fastclust.sources.points import SMALLEST_MAGNITUDE, Points
+from fastclust.sources.outline import SMALLEST_MAGNITUDE
+from fastclust.sources.points import Points
 from fastclust.sources.rows import COLUMNS
 
 _TWO_ULPS = 2.0**-51
@@ -190,7 +191,7 @@ def move_to_means(
 
 
 def means_of(
-    points: Points, labels: Array | int, k: int, *, as_centers: bool = False
+    points: Points, labels: Array, k: int, *, as_centers: bool = False
 ) -> tuple[Doubles, Array]:
     """Each cluster's padded float64 mean or, if `as_centers`, its centre; and its count."""
     points.require_summable()

@@ -1,22 +1,28 @@
 """A whole fit: a Lloyd run from each start, the best of them, and its refinement."""
 
+from collections.abc import Iterator
 from dataclasses import replace
-from functools import reduce
-from typing import NamedTuple
+from functools import partial, reduce
+from itertools import count, takewhile
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from fastclust.geometry.metric import METRICS, as_points
 from fastclust.geometry.scoring import scoring_cost
 from fastclust.geometry.space import Space
 from fastclust.kmeans.assigner import ALGORITHMS, SPARSE_ALGORITHMS
 from fastclust.kmeans.empty import POLICY_VERSIONS
 from fastclust.kmeans.partition import Partition
-from fastclust.kmeans.refine.effort import BRIEF, as_effort
+from fastclust.kmeans.refine.effort import BRIEF, THOROUGH, as_effort
 from fastclust.kmeans.refine.rounds import refined
 from fastclust.kmeans.result import Result
 from fastclust.kmeans.runs import Callback, Plan, run_lloyd
-from fastclust.kmeans.starts import Init, Starts, as_center_count
+from fastclust.kmeans.seeding import seeding_sample
+from fastclust.kmeans.sharded import ShardedPartition, Spread
+from fastclust.kmeans.starts import Init, Starts, as_center_count, as_start
 from fastclust.kmeans.stopping import stop_rule
+from fastclust.runtime.arrays import Doubles
 from fastclust.runtime.pool import spread
 from fastclust.sources.checks import (
     RandomState,
@@ -25,7 +31,11 @@ from fastclust.sources.checks import (
     as_choice,
     as_count,
     as_seed,
+    is_dask,
 )
+from fastclust.sources.dask_rows import Shards
+from fastclust.sources.rows import padded
+from fastclust.sources.sampling import generator
 
 # Runs go side by side when one pass costs this many nanoseconds. Below, they would queue on
 # the GIL; above, one run keeps the threads busy.
@@ -76,7 +86,46 @@ def best_of_runs(plan: Plan, starts: Starts) -> Result:
     )
 
 
-def fit_kmeans(space: Space, settings: Settings) -> Result:
+def prepare(X: Any, sample_weight: Any, metric: str) -> Space | Spread:
+    if not is_dask(X):
+        return Space(as_points(X, sample_weight, metric))
+    read = partial(as_points, sample_weight=None, metric=as_choice(metric, "metric", METRICS))
+    return Spread(X, Shards(X, sample_weight, read))
+
+
+def _sharded_starts(rows: Shards, k: int, settings: Settings, plan: Plan) -> Iterator[Doubles]:
+    """Unless they are given, they are found on a sample, and that is where they are refined."""
+    init, effort = settings.init, as_effort(settings.refine)
+    if not (isinstance(init, str) or callable(init)):
+        start, reach = as_start(init, rows, k)
+        rows.require_summable(max(reach, rows.extent.magnitude))
+        if effort is not THOROUGH:
+            yield start
+            return
+    sample = seeding_sample(rows, k, generator(plan.seed, 0, 1))[1]
+    starts = Starts(sample, k, init, settings.n_init, plan.seed)
+    quiet = Plan(stop_rule(sample.points, plan.stop.max_iter, None), plan.seed)
+    for run in range(starts.count):
+        if effort is None:
+            yield starts.centers(run)
+        else:
+            partition = _partition(quiet, starts, run)
+            result = refined(
+                run_lloyd(quiet, partition, run), effort, quiet, starts.space, partition
+            )
+            yield padded(result.centers)
+
+
+def _fit_sharded(rows: Spread, k: int, settings: Settings, plan: Plan) -> Result:
+    as_choice(plan.on_empty, "For Dask input, on_empty", ("farthest", "raise"))
+    starts = takewhile(
+        lambda _: not plan.stopped.is_set(), _sharded_starts(rows.points, k, settings, plan)
+    )
+    partitions = (ShardedPartition(rows, start, plan.algorithm) for start in starts)
+    return reduce(_better, map(partial(run_lloyd, plan), partitions, count()))
+
+
+def fit_kmeans(space: Space | Spread, settings: Settings) -> Result:
     """Check the settings and fit. The caller warns of any shortfall."""
     points, tol, algorithm = space.points, settings.tol, settings.algorithm
     k, effort = as_center_count(settings.n_clusters, points), as_effort(settings.refine)
@@ -86,7 +135,6 @@ def fit_kmeans(space: Space, settings: Settings) -> Result:
     )
     if points.is_sparse:
         as_choice(algorithm, "For sparse input, algorithm", SPARSE_ALGORITHMS)
-    starts = Starts(space, k, settings.init, settings.n_init, seed)
     plan = Plan(
         algorithm=as_choice(algorithm, "algorithm", ALGORITHMS),
         on_empty=as_choice(settings.on_empty, "on_empty", POLICY_VERSIONS),
@@ -96,6 +144,9 @@ def fit_kmeans(space: Space, settings: Settings) -> Result:
         verbose=bool(settings.verbose),
         callback=as_callback(settings.callback),
     )
+    if isinstance(space, Spread):
+        return _fit_sharded(space, k, settings, plan)
+    starts = Starts(space, k, settings.init, settings.n_init, seed)
     # Keeping the winner's bounds through several runs would double their memory.
     partition = _partition(plan, starts, 0) if starts.count == 1 else None
     best = run_lloyd(plan, partition, 0) if partition else best_of_runs(plan, starts)

@@ -6,10 +6,10 @@ from threading import Event
 
 import numpy as np
 
+from fastclust.kmeans.division import Division
 from fastclust.kmeans.empty import repair_empty_clusters
 from fastclust.kmeans.history import Iteration, Recorder, Repair
 from fastclust.kmeans.lloyd import lloyd
-from fastclust.kmeans.partition import Partition
 from fastclust.kmeans.result import Result
 from fastclust.kmeans.stopping import StopRule
 from fastclust.runtime.arrays import Array
@@ -32,9 +32,9 @@ class Plan:
     stopped: Event = field(default_factory=Event)  # by the callback
 
 
-def run_lloyd(plan: Plan, partition: Partition, run: int) -> Result:
+def run_lloyd(plan: Plan, partition: Division, run: int) -> Result:
     """`run` numbers the run within its fit, and so picks its random streams."""
-    points, recorder = partition.points, Recorder()
+    points, recorder = partition.rows, Recorder()
 
     def repair(iteration: int) -> list[Repair]:
         return repair_empty_clusters(
@@ -65,7 +65,7 @@ def run_lloyd(plan: Plan, partition: Partition, run: int) -> Result:
     inertia = partition.measure()
     return Result(
         centers=centers(),
-        labels=partition.points.in_callers_order(partition.labels).view(np.int32),
+        labels=partition.callers_labels(),
         counts=partition.counts.copy(),
         inertia=inertia,
         n_iter=len(recorder.moved),
@@ -73,6 +73,6 @@ def run_lloyd(plan: Plan, partition: Partition, run: int) -> Result:
         history=recorder.finish(inertia),
         run_inertias=np.array([inertia]),
         seed=plan.seed,
-        algorithm=partition.assigner.filter.name,
-        distance_share=partition.distance_share,
+        algorithm=partition.engine[0],
+        distance_share=partition.engine[1],
     )

@@ -12,7 +12,7 @@ from fastclust.kmeans.seeding import default_trials, plusplus_rows, random_rows
 from fastclust.runtime.arrays import Doubles, read_only
 from fastclust.runtime.progress import progress_bar
 from fastclust.sources.checks import as_choice, as_cluster_count, as_count, require_memory
-from fastclust.sources.points import Points
+from fastclust.sources.outline import Outline
 from fastclust.sources.rows import padded
 from fastclust.sources.sampling import generator
 from fastclust.sources.sparse import center_points
@@ -22,21 +22,21 @@ _METHODS = ("k-means++", "k-means++-plain", "random")
 _BYTES_PER_CELL = 60  # of the centres: their copies and sums
 
 
-def as_center_count(k: object, points: Points) -> int:
+def as_center_count(k: object, points: Outline) -> int:
     k = as_cluster_count(k, points.n_present, points.n)
     size = _BYTES_PER_CELL * k * points.width
     require_memory(size, f"A fit of {k:,} x {points.d:,} centres", "Use fewer clusters or columns.")
     return k
 
 
-def as_kept(centers: Doubles, points: Points) -> Doubles:
+def as_kept(centers: Doubles, points: Outline) -> Doubles:
     """Padded centres as a run on these rows keeps them: on their sphere, and in their dtype."""
     if points.on_sphere:
         centers = as_directions(centers, "init")
     return centers.astype(points.dtype, copy=False).astype(np.float64, copy=False)
 
 
-def _as_start(values: Any, points: Points, k: int) -> tuple[Doubles, float]:
+def as_start(values: Any, points: Outline, k: int) -> tuple[Doubles, float]:
     """Checked centres, rounded to their dtype and padded; and their largest coordinate."""
     start = center_points(values, "init")
     if start.X.shape != (k, points.d):
@@ -76,7 +76,7 @@ class Starts:
                 )
         elif self._method is None:
             given, self.count = [init], 1
-        self._given = [_as_start(each, points, k) for each in given]
+        self._given = [as_start(each, points, k) for each in given]
         self.are_given = self._method is None
         reach = max((reach for _, reach in self._given), default=0.0)
         self.space = Space(points, reach) if reach > points.extent.magnitude else space

@@ -7,6 +7,7 @@ need one slice and most floats two or three.
 """
 
 import math
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -15,12 +16,13 @@ from fastclust.geometry.distance import Exact, exact_centers, pair_cost
 from fastclust.geometry.labeling import Labeling
 from fastclust.geometry.supports import Supported, sparse_distance
 from fastclust.runtime.arrays import Array, Doubles, aligned_zeros
-from fastclust.runtime.exact import TERMS, condense, exact_total, new_ledger, partial_sums
+from fastclust.runtime.exact import TERMS, condense, new_ledger, partial_sums
 from fastclust.runtime.jit import generic, inline, kernel, variant
 from fastclust.runtime.pool import spread
 from fastclust.runtime.simd import Vector, accumulate, fma, full, load, minimum, sum_lanes
 from fastclust.sources.checks import require_memory
 from fastclust.sources.extent import Extent
+from fastclust.sources.outline import Outline
 from fastclust.sources.points import Points
 from fastclust.sources.rows import COLUMNS, Rows, SparseRows, entries, read_padded, request_rows
 
@@ -63,7 +65,21 @@ def _empty_sums(k: int, width: int, row_grid: Doubles, weight_grid: Doubles, lif
     )
 
 
-def new_sums(points: Points, k: int) -> Sums:
+def like(sums: Sums, k: int) -> Sums:
+    """Empty sums on the same grid, for k clusters."""
+    return _empty_sums(k, sums.rows.slices.shape[2], sums.rows.grid, sums.weights.grid, sums.lift)
+
+
+def add_sums(sums: Sums, other: Sums) -> Sums:
+    """In place, and exactly."""
+    sums.rows.slices[:] += other.rows.slices
+    sums.weights.slices[:] += other.weights.slices
+    sums.counts[:] += other.counts
+    sums.stale[:] |= other.stale
+    return sums
+
+
+def new_sums(points: Outline, k: int) -> Sums:
     width = points.width
     weights = [points.weight_extent] if points.weighted else []
     largest = max(points.extent.magnitude, 1.0) * points.weight_extent.highest
@@ -172,20 +188,20 @@ def _tally(
     return end
 
 
-def tally(points: Points, positions: Doubles, labeling: Labeling, sums: Sums) -> float:
+def tally_terms(points: Points, positions: Doubles, labeling: Labeling, sums: Sums) -> list[float]:
     """Bring `sums` up to date with the log, or add every row if there is no log.
 
-    Returns the change in inertia: the exact sum of the rows' changes, rounded once.
+    Returns floats whose exact sum is that of the rows' changes in inertia.
     """
     size = len(labeling.moved) or points.n
-    k, slices, width = sums.rows.slices.shape
+    k, slices, _ = sums.rows.slices.shape
     cost = size * pair_cost(points) * (1 + slices) * (2 if len(labeling.moved) else 1)
     spares: dict[int, Sums] = {}
     merged, centers = points.repeats is not None, exact_centers(points, positions)
 
     def task(start: int, stop: int, worker: int) -> list[float]:
         if worker and worker not in spares:
-            spares[worker] = _empty_sums(k, width, sums.rows.grid, sums.weights.grid, sums.lift)
+            spares[worker] = like(sums, k)
         ledger, table = new_ledger(stop - start << merged), spares.get(worker, sums)
         return partial_sums(
             ledger,
@@ -198,8 +214,9 @@ def tally(points: Points, positions: Doubles, labeling: Labeling, sums: Sums) ->
     spare_tables = min(_SPARE_TABLE_BYTES, cost) / sums.rows.slices.nbytes
     parts = spread(task, size, cost, most_threads=1 + int(spare_tables))
     for other in spares.values():
-        sums.rows.slices[:] += other.rows.slices
-        sums.weights.slices[:] += other.weights.slices
-        sums.counts[:] += other.counts
-        sums.stale[:] |= other.stale
-    return exact_total(parts)
+        add_sums(sums, other)
+    return list(chain.from_iterable(parts))
+
+
+def tally(points: Points, positions: Doubles, labeling: Labeling, sums: Sums) -> float:
+    return math.fsum(tally_terms(points, positions, labeling, sums))

@@ -16,7 +16,7 @@ _CELLS_AT_ONCE = 2**19
 
 class Nearest(NamedTuple):
     slots: Indices  # of each point's nearest medoid
-    runners: Indices  # of its second nearest
+    runners: Indices  # of its second nearest; empty, like `second`, where no swap is priced
     first: Doubles
     second: Doubles  # infinite if there is one medoid
 
@@ -26,8 +26,9 @@ class Nearest(NamedTuple):
         )
 
 
-def new_nearest(n: int) -> Nearest:
-    return Nearest(np.zeros(n, np.uint32), np.zeros(n, np.uint32), np.empty(n), np.empty(n))
+def new_nearest(n: int, *, with_runners: bool = True) -> Nearest:
+    m = n * with_runners
+    return Nearest(np.zeros(n, np.uint32), np.zeros(m, np.uint32), np.empty(n), np.empty(m))
 
 
 @inline
@@ -40,8 +41,9 @@ def rank(distances: Doubles, nearest: Nearest, i: int) -> None:
         if distance < second:
             runner, second = (best, first) if distance < first else (slot, distance)
             best, first = (slot, distance) if distance < first else (best, first)
-    nearest.slots[i], nearest.runners[i] = best, runner
-    nearest.first[i], nearest.second[i] = first, second
+    nearest.slots[i], nearest.first[i] = best, first
+    if nearest.second.shape[0]:
+        nearest.runners[i], nearest.second[i] = runner, second
 
 
 @kernel
@@ -50,7 +52,11 @@ def _rank_rows(distances: Doubles, ids: Array, nearest: Nearest, start: int, sto
         rank(distances[r], nearest, ids[r])
 
 
-def _fill(nearest: Nearest, points: Items, ids: Array, medoids: Items, *, quick: bool) -> None:
+def _fill(
+    nearest: Nearest, points: Items, ids: Array | None, medoids: Items, *, quick: bool
+) -> None:
+    """For the points `ids`, or else all."""
+
     def fill_block(block: Array) -> None:
         distances = points.take(block).valid_to(medoids, quick=quick)
         spread(
@@ -59,15 +65,16 @@ def _fill(nearest: Nearest, points: Items, ids: Array, medoids: Items, *, quick:
             2 * distances.size,
         )
 
-    size = max(_CELLS_AT_ONCE // medoids.n, 64)
-    for top in range(0, len(ids), size):
-        fill_block(ids[top : top + size])
+    size, n = max(_CELLS_AT_ONCE // medoids.n, 64), points.n if ids is None else len(ids)
+    size = min(size, max(8 * _CELLS_AT_ONCE // (points.d or 1), 64))  # A block's rows are copied.
+    for top in range(0, n, size):
+        fill_block(np.arange(top, min(top + size, n)) if ids is None else ids[top : top + size])
 
 
 def nearest_slots(points: Items, medoids: Items) -> Indices:
     """Each point's nearest medoid, with the definition applied only to near-ties."""
     nearest = new_nearest(points.n)
-    _fill(nearest, points, np.arange(points.n), medoids, quick=True)
+    _fill(nearest, points, None, medoids, quick=True)
     [close] = (nearest.second <= nearest.first * (1 + 4 * QUICK_ERROR)).nonzero()
     _fill(nearest, points, close, medoids, quick=False)
     return nearest.slots
@@ -81,13 +88,21 @@ def column_to(points: Items, pool: Items, row: int) -> Doubles:
 class Assignment:
     """`medoids` are rows of `pool`, and serve the weighted `points`: the pool or a sample of it."""
 
-    def __init__(self, points: Items, weights: Doubles, pool: Items, medoids: Array) -> None:
+    def __init__(
+        self,
+        points: Items,
+        weights: Doubles,
+        pool: Items,
+        medoids: Array,
+        *,
+        with_runners: bool = True,
+    ) -> None:
         self.points, self.weights, self.pool = points, weights, pool
         self.swaps: list[tuple[int, int]] = []
-        self.nearest = new_nearest(points.n)
-        self.relabel(np.array(medoids, np.intp), np.arange(points.n))
+        self.nearest = new_nearest(points.n, with_runners=with_runners)
+        self.relabel(np.array(medoids, np.intp))
 
-    def relabel(self, medoids: Array, ids: Array) -> None:
+    def relabel(self, medoids: Array, ids: Array | None = None) -> None:
         """Only the points `ids` may have another nearest now. The others' second goes stale."""
         self.medoids = medoids.copy()
         _fill(self.nearest, self.points, ids, self.pool.take(medoids), quick=False)
@@ -96,12 +111,16 @@ class Assignment:
     def move(self, medoids: Array) -> None:
         changed = np.flatnonzero(medoids != self.medoids)
         self.swaps += zip(changed.tolist(), medoids[changed].tolist(), strict=True)
-        self.relabel(medoids, np.arange(self.points.n))
+        self.relabel(medoids)
 
-    def take_over(self, trial: Self) -> None:
-        """Go on from a copy."""
-        self.medoids, self.nearest, self.cost = trial.medoids, trial.nearest, trial.cost
-        self.swaps += trial.swaps
+    def move_if_better(self, medoids: Array) -> Expansion:
+        """Return the cost under `medoids`. It tries them in place, to spare memory."""
+        before, cost, logged = self.medoids, self.cost, len(self.swaps)
+        self.move(medoids)
+        if (tried := self.cost) >= cost:
+            self.relabel(before)
+            del self.swaps[logged:]
+        return tried
 
     def copy(self) -> Self:
         """Without the log of swaps."""

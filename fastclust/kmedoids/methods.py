@@ -15,10 +15,11 @@ from fastclust.kmedoids.refine import refined
 from fastclust.kmedoids.result import StopReason
 from fastclust.kmedoids.sample import sample_round, sample_size
 from fastclust.kmedoids.search import Search
-from fastclust.kmedoids.starts import plusplus, random_medoids
+from fastclust.kmedoids.starts import plusplus
 from fastclust.kmedoids.table import Table, tables_for
 from fastclust.runtime.arrays import Array, Doubles
 from fastclust.runtime.progress import Advance
+from fastclust.sources.sampling import draw_distinct
 
 Step = Callable[[], bool]  # It says whether another is worth taking.
 _MOST_BUILT = 4000  # rows of a sample, unless k needs more
@@ -64,7 +65,7 @@ class OnSamples:
 
     def start(self, init: str, rng: np.random.Generator) -> Array:
         size = max(_MOST_BUILT, 2 * self._k) if init == "build" else sample_size(self._k)
-        ids = np.sort(random_medoids(self._weights, size, rng))
+        ids = np.sort(draw_distinct(self._weights, size, rng))
         is_whole = len(ids) == np.count_nonzero(self._weights)
         sample = self.items.take(ids)
         weights = self._weights[ids] if is_whole else np.ones(len(ids))

@@ -12,7 +12,7 @@ from fastclust.kmedoids.assignment import Assignment
 from fastclust.kmedoids.methods import OnMatrix, OnSamples
 from fastclust.kmedoids.problem import Problem
 from fastclust.kmedoids.result import History, Iteration, Result, StopReason
-from fastclust.kmedoids.starts import as_medoids, random_medoids
+from fastclust.kmedoids.starts import as_medoids
 from fastclust.runtime.arrays import Array, Doubles
 from fastclust.runtime.outcome import says_stop
 from fastclust.runtime.progress import progress_bar
@@ -25,7 +25,8 @@ from fastclust.sources.checks import (
     as_flag,
     as_seed,
 )
-from fastclust.sources.sampling import generator
+from fastclust.sources.points import weight_by
+from fastclust.sources.sampling import draw_distinct, generator
 
 Callback = Callable[[Iteration], object]
 METHODS = ("auto", "pam", "fasterpam", "alternate", "sample")
@@ -114,8 +115,10 @@ def fit_medoids(problem: Problem, settings: Settings) -> Result:
     for number, init in enumerate(starts):
         rng = generator(seed, number)
         if isinstance(init, str):
-            init = random_medoids(weights, k, rng) if init == "random" else method.start(init, rng)
-        assignment = Assignment(method.items, weights, method.items, init)
+            init = draw_distinct(weights, k, rng) if init == "random" else method.start(init, rng)
+        assignment = Assignment(
+            method.items, weights, method.items, init, with_runners=name != "sample"
+        )
         run = _iterate(method, assignment, settings, number, rng)
         run_inertias.append(run.history.cost[-1])
         if best is None or run.assignment.cost < best.assignment.cost:
@@ -132,7 +135,7 @@ def fit_medoids(problem: Problem, settings: Settings) -> Result:
         medoids=final.medoids,
         centers=items.originals(problem.X, final.medoids),
         labels=labels.view(np.int32),
-        counts=np.bincount(labels[weights > 0], minlength=k),
+        counts=weight_by(labels, weights > 0, k).astype(np.int64),
         inertia=final.cost[0],
         n_iter=best.n_iter,
         stop_reason="callback" if run.stop_reason == "callback" else best.stop_reason,

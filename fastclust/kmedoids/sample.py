@@ -14,10 +14,12 @@ from fastclust.kmedoids.matrix import Matrix
 from fastclust.kmedoids.refine import refined
 from fastclust.kmedoids.search import Search
 from fastclust.kmedoids.table import Table, tables_for
-from fastclust.runtime.arrays import Array, Doubles
-from fastclust.sources.sampling import draw_by_importance
+from fastclust.runtime.arrays import Array
+from fastclust.sources.points import spans, weight_by
+from fastclust.sources.sampling import MANY_ROWS, draw_by_importance
 
 _SHORTLIST = 512  # rows, unless k needs more
+_NOMINEES = 250_000  # of very many rows
 _JUDGES = 96  # members of a cluster, who rank the others
 _MOST_RANKED = 2048  # in a cluster: those nearest to its medoid
 _MOST_SHORTLISTS = 8  # for one sample
@@ -28,15 +30,21 @@ def sample_size(k: int) -> int:
     return max(20_000, min(50 * k, 100_000), 10 * k)
 
 
-def _draw(assignment: Assignment, rng: np.random.Generator) -> tuple[Array, Doubles]:
-    weights, k = assignment.weights, len(assignment.medoids)
+def _draw(assignment: Assignment, size: int, rng: np.random.Generator) -> Assignment:
+    weights, pool, k = assignment.weights, assignment.pool, len(assignment.medoids)
     slots, _, first, _ = assignment.nearest
-    if np.count_nonzero(weights) <= 1.5 * sample_size(k):
+    if np.count_nonzero(weights) <= 1.5 * size:
         ids = np.flatnonzero(weights)
-        return ids, weights[ids]
-    totals = np.bincount(slots, weights, k).astype(np.float64)
-    masses = np.where(totals > 0, k * totals, 1)[slots]
-    return draw_by_importance(weights, first, assignment.cost[0], masses, sample_size(k), rng)
+        return Assignment(pool.take(ids), weights[ids], pool, assignment.medoids)
+    totals, parts = weight_by(slots, weights, k), []
+    masses = np.where(totals > 0, k * totals, 1)
+    for at in spans(len(weights)):
+        kept, worth = draw_by_importance(
+            weights[at], first[at], assignment.cost[0], masses[slots[at]], size, rng
+        )
+        parts.append((kept + at.start, worth))
+    ids, worth = map(np.concatenate, zip(*parts, strict=True))
+    return Assignment(pool.take(ids), worth, pool, assignment.medoids)
 
 
 def _most_central(
@@ -85,8 +93,10 @@ def sample_round(assignment: Assignment, rng: np.random.Generator, *, shakes: bo
     """Search one sample, and keep what lowers the true cost. Say if that fell enough to go on."""
     if (before := assignment.cost)[0] == 0:
         return False
-    (ids, weights), pool = _draw(assignment, rng), assignment.pool
-    sample, nominator = Assignment(pool.take(ids), weights, pool, assignment.medoids), assignment
+    size = sample_size(len(assignment.medoids))
+    sample, nominator = _draw(assignment, size, rng), assignment
+    if assignment.points.n > MANY_ROWS:
+        nominator = _draw(assignment, max(size, _NOMINEES), rng)
     for _ in range(_MOST_SHORTLISTS):
         if not _improve(sample, _shortlist(nominator, rng)):
             break
@@ -96,8 +106,4 @@ def sample_round(assignment: Assignment, rng: np.random.Generator, *, shakes: bo
         sample, _ = refined(*_search_among(sample, candidates), rng)
     if np.array_equal(sample.medoids, assignment.medoids):
         return False
-    trial = assignment.copy()
-    trial.move(sample.medoids)
-    if trial.cost < before:
-        assignment.take_over(trial)
-    return trial.cost[0] < before[0] * (1 - _WORTH_A_SAMPLE)
+    return assignment.move_if_better(sample.medoids)[0] < before[0] * (1 - _WORTH_A_SAMPLE)

@@ -6,6 +6,7 @@ from numpy.typing import ArrayLike
 from fastclust.geometry.dissimilarity.items import Items
 from fastclust.kmedoids.assignment import column_to
 from fastclust.runtime.arrays import Array, Doubles
+from fastclust.sources.sampling import draw_distinct
 
 
 def as_medoids(values: ArrayLike, name: str, weights: Doubles, k: int | None = None) -> Array:
@@ -23,20 +24,13 @@ def as_medoids(values: ArrayLike, name: str, weights: Doubles, k: int | None = N
     return medoids.astype(np.intp)
 
 
-def random_medoids(weights: Doubles, k: int, rng: np.random.Generator) -> Array:
-    """k different rows, drawn by weight."""
-    present = np.flatnonzero(weights)
-    waits = rng.exponential(size=len(present)) / weights[present]
-    return present[waits.argsort(kind="stable")[:k]]
-
-
 def plusplus(items: Items, weights: Doubles, k: int, rng: np.random.Generator) -> Array:
     """Draw each row by its weight times its dissimilarity to the nearest row drawn before."""
     nearest, free, medoids = np.full(items.n, np.inf), weights.copy(), list[int]()
     for _ in range(k):
         cumulative = (free * nearest if medoids else free).cumsum()
         if cumulative[-1] == 0:
-            return np.concatenate([medoids, random_medoids(free, k - len(medoids), rng)])
+            return np.concatenate([medoids, draw_distinct(free, k - len(medoids), rng)])
         row = int(cumulative.searchsorted((1 - rng.random()) * cumulative[-1]))
         medoids.append(row)
         free[row] = 0

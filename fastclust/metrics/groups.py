@@ -6,11 +6,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fastclust.runtime.arrays import Array, Indices
+from fastclust.sources.checks import refuse_dask
 
 NOISE = -1
 
 
 def as_label_array(labels: ArrayLike, name: str = "labels", n: int | None = None) -> Array:
+    refuse_dask(labels, name)
     if hasattr(labels, "fit"):
         raise TypeError(f"{name} must be an array, such as the model's labels_, and not the model.")
     values = np.asarray(labels)

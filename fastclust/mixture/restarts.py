@@ -1,8 +1,8 @@
 """A whole fit: a run of EM from each start, and the best of them."""
 
 import math
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from fastclust.mixture.densities import model_of
 from fastclust.mixture.em import Run
 from fastclust.mixture.given import Given, as_given
+from fastclust.mixture.holders import Division, likeliest
 from fastclust.mixture.parameters import KINDS, Mixture, has_matrices
 from fastclust.mixture.result import Iteration, Result, StopReason
 from fastclust.mixture.starts import METHODS, first_partition, nearest_means
@@ -26,8 +27,10 @@ from fastclust.sources.checks import (
     as_cluster_count,
     as_count,
     as_seed,
+    is_dask,
     require_memory,
 )
+from fastclust.sources.dask_rows import Shards
 from fastclust.sources.points import Points
 from fastclust.sources.sampling import generator
 
@@ -65,7 +68,7 @@ def _observations(
     X: ArrayLike, sample_weight: ArrayLike | None, settings: Settings
 ) -> Observations:
     kind = as_choice(settings.covariance_type, "covariance_type", KINDS)
-    points = Points(X, sample_weight)
+    points = Shards(X, sample_weight, Points) if is_dask(X) else Points(X, sample_weight)
     points.require_summable()
     k = as_cluster_count(settings.n_components, points.n_present, points.n, "n_components")
     require_memory(
@@ -73,7 +76,7 @@ def _observations(
         f"A mixture of {k:,} components in {points.d:,} columns",
         "Use covariance_type='diag', or fewer components or columns.",
     )
-    return Observations(points, k)
+    return Observations(points, k, X)
 
 
 def _begin(
@@ -84,21 +87,15 @@ def _begin(
     rng: np.random.Generator,
 ) -> Run:
     kind, parts = settings.covariance_type, given.parts()
-    if len(parts) == len(given):
-        start = Mixture(kind, **parts)
-        run = Run(
-            data, kind, floor, lambda: data.sweeper.answers(model_of(start), labels=True).labels
-        )
-        run.mixture = start
-        return run
-    if given.means is None:
-        labels = first_partition(data, kind, settings.init_params, rng)
-    else:
-        labels = nearest_means(data, kind, given.means, rng)
-    run = Run(data, kind, floor, lambda: labels)
-    run.update(data.summarize(kind, labels))
-    run.mixture = replace(run.mixture, **parts)
-    return run
+
+    def partition() -> Division:
+        if len(parts) == len(given):
+            return data.holder.settle(partial(likeliest, model_of(Mixture(kind, **parts)), data.k))
+        if given.means is None:
+            return first_partition(data, kind, settings.init_params, rng)
+        return nearest_means(data, kind, given.means, rng)
+
+    return Run(data, kind, floor, partition, parts)
 
 
 def _iterate(run: Run, number: int, settings: Settings, before: float) -> StopReason:
@@ -141,26 +138,30 @@ def fit_mixture(
         given = Given(*(getattr(earlier.mixture, name) for name in Given._fields))
     count = as_count(settings.n_init, "n_init")
 
-    finished: list[tuple[float, Run, StopReason]] = []
-    for number in range(count if given.means is None else 1):
-        run = _begin(data, settings, given, floor, generator(seed, number))
-        floor = run.floor  # Likelihoods compare only under the same one.
-        reason = _iterate(run, number, settings, earlier.log_likelihood if earlier else -math.inf)
-        last = run.history.log_likelihood[-1] if settings.max_iter else -math.inf
-        finished = [max([*finished, (last, run, reason)], key=lambda each: each[0])]
-        if reason == "callback":
-            break
-    [(_, run, own_reason)] = finished
+    reason: StopReason = "max_iter"  # of the latest run
+
+    def runs() -> Iterator[tuple[Run, StopReason]]:
+        nonlocal floor, reason
+        for number in range(count if given.means is None else 1):
+            run = _begin(data, settings, given, floor, generator(seed, number))
+            floor = run.floor  # Likelihoods compare only under the same one.
+            reason = _iterate(
+                run, number, settings, earlier.log_likelihood if earlier else -math.inf
+            )
+            yield run, reason
+            if reason == "callback":
+                return
+
+    run, own_reason = max(runs(), key=lambda each: each[0].history.log_likelihood[-1:].sum())
     mixture, history = run.mixture, run.history
-    labels, scores, _ = data.sweeper.answers(model_of(mixture), labels=True, scores=True)
-    scores *= data.points.weights_of(slice(None))
+    labels, log_likelihood = data.holder.outcome(model_of(mixture))
     return Result(
         weights=mixture.weights,
         means=mixture.means,
         covariances=mixture.covariances,
         precisions_cholesky=mixture.factors,
-        labels=labels.view(np.int32),
-        log_likelihood=float(scores.sum()),
+        labels=labels,
+        log_likelihood=log_likelihood,
         n_iter=len(history.log_likelihood),
         stop_reason=reason if reason == "callback" else own_reason,
         history=history,

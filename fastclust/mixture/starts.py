@@ -5,6 +5,7 @@ clusters. So k-means runs on a sample under a few, and the likeliest result is k
 """
 
 from collections.abc import Iterator
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -17,17 +18,21 @@ from fastclust.kmeans.refine.sample import is_clear_cut
 from fastclust.kmeans.runs import Plan, run_lloyd
 from fastclust.kmeans.starts import Starts
 from fastclust.kmeans.stopping import stop_rule
-from fastclust.mixture.densities import model_of
+from fastclust.mixture.densities import Model, model_of
+from fastclust.mixture.holders import Division, likeliest, together
 from fastclust.mixture.parameters import Mixture
 from fastclust.mixture.statistics import Observations
+from fastclust.mixture.sweep import Sweeper
 from fastclust.mixture.update import auto_floor, maximize
 from fastclust.runtime.arrays import Array, Doubles, Indices
 from fastclust.sources.points import Points
+from fastclust.sources.sampling import draw_rows, evenly
 
 METHODS = ("kmeans", "k-means++", "random", "random_from_data")
 _QUANTILES = 20
 _ITERATIONS = 100
 _ROWS_PER_CELL = 3  # of the means; a smaller sample cannot judge full covariances
+_LONGEST_DEAL = 100_003  # rows; a prime, so that no period in the data follows it
 _UNEXPLAINED = 25  # in log-likelihood, below the sample's worst row
 
 
@@ -42,14 +47,9 @@ def _sample_size(k: int) -> int:
     return max(4000, 50 * k)
 
 
-def _draw(points: Points, k: int, rng: np.random.Generator) -> tuple[Array, Doubles]:
-    size, [present] = _sample_size(k), points.present().nonzero()
-    weights = np.full(len(present), points.weights_of(present))
-    if len(present) <= 1.5 * size:
-        return present, weights
-    chances = np.minimum(weights * (size / weights.sum()) + size / (10 * len(present)), 1)
-    is_kept = rng.random(len(present)) < chances
-    return present[is_kept], weights[is_kept] / chances[is_kept]
+def _draw(data: Observations, rng: np.random.Generator) -> tuple[Array, Doubles, Doubles]:
+    ids, rows, weights = draw_rows(data.points, evenly(data.points, _sample_size(data.k)), rng)
+    return ids, rows.astype(np.float64), weights
 
 
 class _Spreads(NamedTuple):
@@ -105,8 +105,7 @@ def _judge(sample: Observations, kind: str, labels: Indices, step: Doubles) -> _
     found, blur = sample.summarize(kind, labels), step**2 / 12
     floor, shares = auto_floor(kind, found) + blur, found.masses / sample.total_weight
     mixture, *_ = maximize(kind, found, None, floor, 0.0, lambda: floor)
-    scores = sample.sweeper.answers(model_of(mixture), scores=True).scores
-    total = float((scores * sample.points.weights_of(slice(None))).sum()) / sample.total_weight
+    total = sample.holder.outcome(model_of(mixture))[1] / sample.total_weight
     variances = found.variances + floor
     total -= float((shares[:, None] * blur / variances).sum()) / 2
     typical = np.exp((shares[:, None] * np.log(variances)).sum(axis=0))
@@ -148,33 +147,58 @@ def _best_trial(
 
 def nearest_means(
     data: Observations, kind: str, means: Doubles, rng: np.random.Generator
-) -> Indices:
+) -> Division:
     """Each row's nearest of the caller's `means`."""
-    k, (ids, weights) = len(means), _draw(data.points, len(means), rng)
-    scales = _spreads(data.points.at(ids), weights).local
+    k, scales = len(means), _spreads(*_draw(data, rng)[1:]).local
     factors = np.tile(1 / (scales if kind != "spherical" else 0 * scales + scales.max()), (k, 1))
     tilted = 1 - 1e-7 * np.arange(k) / k  # The first wins a tie, however the units round it.
-    mixture = Mixture("diag", tilted, means, factors**-2, factors)
-    return data.sweeper.answers(model_of(mixture), labels=True).labels
+    return data.holder.settle(
+        partial(likeliest, model_of(Mixture("diag", tilted, means, factors**-2, factors)), k)
+    )
+
+
+def _dealt(order: Array, part: Points) -> Indices:
+    """Rows take their labels from `order` in turn."""
+    labels = np.zeros(part.n, np.uint32)
+    labels[part.present()] = order[(part.first_present + np.arange(part.n_present)) % len(order)]
+    return labels
+
+
+def _unexplained(model: Model, k: int, limit: float, most: int, part: Points) -> tuple[Array, ...]:
+    """The scores, values and weights of its rows that score worst, below `limit`."""
+    scores = Sweeper(part, k).answers(model, scores=True).scores
+    [missed] = ((scores < limit) & part.present()).nonzero()
+    worst = missed[scores[missed].argsort(kind="stable")[:most]]
+    return scores[worst], part.at(worst), np.full(len(worst), part.weights_of(worst))
+
+
+def _as_in_sample(model: Model, k: int, ids: Array, known: Indices, part: Points) -> Indices:
+    """The likeliest component, except for the rows `ids`, whose labels are `known`."""
+    is_here = (ids >= part.first_row) & (ids < part.first_row + part.n)
+    labels = together(part) if np.count_nonzero(is_here) == part.n else likeliest(model, k, part)
+    labels[ids[is_here] - part.first_row] = known[is_here]
+    return labels
 
 
 def first_partition(
     data: Observations, kind: str, method: str, rng: np.random.Generator
-) -> Indices:
-    points, k, labels = data.points, data.k, np.zeros(data.points.n, np.uint32)
-    if k == 1 or method == "random":
-        labels[points.present()] = rng.permutation(points.n_present) % k if k > 1 else 0
-        return labels
-    (ids, weights), seed = _draw(points, k, rng), int(rng.integers(2**32))
-    trial = _best_trial(points.at(ids), weights, kind, k, method, seed)
+) -> Division:
+    points, k = data.points, data.k
+    if k == 1:
+        return together
+    if method == "random":
+        size = min(points.n_present, max(_LONGEST_DEAL, k))
+        return data.holder.settle(partial(_dealt, rng.permutation(size) % k))
+    (ids, rows, weights), seed = _draw(data, rng), int(rng.integers(2**32))
+    trial = _best_trial(rows, weights, kind, k, method, seed)
     if len(ids) < points.n_present:
-        labels, scores, _ = data.sweeper.answers(model_of(trial.mixture), labels=True, scores=True)
-        [missed] = ((scores < scores[ids].min() - _UNEXPLAINED) & points.present()).nonzero()
-        if len(missed):  # A far row or a rare group would otherwise stretch some other component.
-            worst = missed[scores[missed].argsort(kind="stable")[: len(ids) // 10]]
-            ids = np.r_[ids, worst]
-            weights = np.r_[weights, np.full(len(worst), points.weights_of(worst))]
-            trial = _best_trial(points.at(ids), weights, kind, k, method, seed)
-            labels = data.sweeper.answers(model_of(trial.mixture), labels=True).labels
-    labels[ids] = trial.labels
-    return labels
+        model, most = model_of(trial.mixture), len(ids) // 10
+        limit = Sweeper(Points(rows), k).answers(model, scores=True).scores.min() - _UNEXPLAINED
+        found = points.map_parts(partial(_unexplained, model, k, limit, most))
+        scores, far, far_weights = map(np.concatenate, zip(*found, strict=True))
+        if len(scores):  # A far row or a rare group would otherwise stretch some other component.
+            worst = scores.argsort(kind="stable")[:most]
+            rows, weights = np.r_[rows, far[worst]], np.r_[weights, far_weights[worst]]
+            trial = _best_trial(rows, weights, kind, k, method, seed)
+    known = trial.labels[: len(ids)]
+    return data.holder.settle(partial(_as_in_sample, model_of(trial.mixture), k, ids, known))

@@ -1,14 +1,15 @@
 """The data interface of EM's driver: given parameters, each component's sufficient statistics."""
 
-from functools import cached_property
-from typing import NamedTuple
+from functools import cached_property, partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from fastclust.mixture.densities import Model, model_of
+from fastclust.mixture.holders import Division, Here, OnWorkers, labels_in, together
 from fastclust.mixture.parameters import Mixture
-from fastclust.mixture.sweep import Sweeper
-from fastclust.runtime.arrays import Doubles, Indices
+from fastclust.runtime.arrays import Array, Doubles
+from fastclust.sources.dask_rows import Shards
 from fastclust.sources.points import Points
 
 # Responsibilities below this share of a component's weight sum to less than this of its mass.
@@ -32,10 +33,22 @@ class Statistics(NamedTuple):
         return self.origins + self.shifts
 
 
+def _members(division: Division, part: Points) -> tuple[Array, Doubles]:
+    """The labels that its rows have, and a row of each."""
+    [present] = part.present().nonzero()
+    labels = labels_in(division, part)[present]
+    members = np.full(int(labels.max(initial=0)) + 1, -1)
+    members[labels] = present
+    [found] = (members >= 0).nonzero()
+    return found, part.at(members[found])
+
+
 class Observations:
-    def __init__(self, points: Points, k: int) -> None:
+    """`X` is the Dask collection that any shards came from."""
+
+    def __init__(self, points: Points | Shards, k: int, X: Any = None) -> None:
         self.points, self.k, self.total_weight = points, k, points.total_weight
-        self.sweeper = Sweeper(points, k)
+        self.holder = Here(points, k) if isinstance(points, Points) else OnWorkers(X, points, k)
         self._pools_by_difference = True
 
     def expect(self, mixture: Mixture, floor: Doubles) -> Statistics:
@@ -55,22 +68,27 @@ class Observations:
     def _with_products(self, kind: str) -> bool:
         return kind == "full" or (kind == "tied" and not self._pools_by_difference)
 
-    def summarize(self, kind: str, labels: Indices) -> Statistics:
-        """Each row wholly in its own component. An empty one lies on the first present row."""
-        [present] = self.points.present().nonzero()
-        members = np.full(self.k, present[0])
-        members[labels[present]] = present
-        return self._statistics(
-            kind, labels, self.points.at(members), np.zeros(self.k), np.zeros(1)
+    def summarize(self, kind: str, division: Division) -> Statistics:
+        """Each row wholly in its own component. An empty one lies on some row."""
+        labels, rows = map(
+            np.concatenate, zip(*self.points.map_parts(partial(_members, division)), strict=True)
         )
+        origins = rows[:1].repeat(self.k, axis=0)
+        origins[labels] = rows
+        return self._statistics(kind, division, origins, np.zeros(self.k), np.zeros(1))
 
     @cached_property
     def whole(self) -> Statistics:
         """Of all rows as one component, with its full covariance."""
-        return Observations(self.points, 1).summarize("full", np.zeros(self.points.n, np.uint32))
+        return Observations(self.points, 1).summarize("full", together)
 
     def _statistics(
-        self, kind: str, source: Model | Indices, origins: Doubles, weights: Doubles, floor: Doubles
+        self,
+        kind: str,
+        source: Model | Division,
+        origins: Doubles,
+        weights: Doubles,
+        floor: Doubles,
     ) -> Statistics:
         for _ in range(_MOST_PASSES):
             found = self._measure(source, origins, weights * _NEGLIGIBLE, self._with_products(kind))
@@ -87,9 +105,9 @@ class Observations:
         return found._replace(covariances=pooled)
 
     def _measure(
-        self, source: Model | Indices, origins: Doubles, negligible: Doubles, with_products: bool
+        self, source: Model | Division, origins: Doubles, negligible: Doubles, with_products: bool
     ) -> Statistics:
-        d, moments = self.points.d, self.sweeper.moments(source, origins, negligible, with_products)
+        d, moments = self.points.d, self.holder.moments(source, origins, negligible, with_products)
         masses = moments.masses[: self.k]
         divisors = np.where(masses > 0, masses, 1)[:, None]
         shifts, covariances = moments.firsts[: self.k, :d] / divisors, None

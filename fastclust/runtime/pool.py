@@ -3,6 +3,7 @@
 import math
 import threading
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from typing import Generic, TypeVar
 
@@ -23,6 +24,16 @@ class _Local(threading.local):
 
 
 _local = _Local()
+
+
+@contextmanager
+def alone() -> Iterator[None]:
+    """Keep this thread's jobs to itself, where another scheduler has shared out the cores."""
+    before, _local.in_job = _local.in_job, True
+    try:
+        yield
+    finally:
+        _local.in_job = before
 
 
 class PerWorker(dict[int, T], Generic[T]):

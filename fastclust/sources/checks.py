@@ -25,6 +25,18 @@ def is_sparse(values: object) -> bool:
     return hasattr(values, "tocsr")
 
 
+def is_dask(values: object) -> bool:
+    return hasattr(type(values), "__dask_graph__")
+
+
+def refuse_dask(values: object, name: str) -> None:
+    if is_dask(values):
+        raise TypeError(
+            f"{name} is a Dask collection, but this needs all rows in one process. Pass "
+            f"{name}.compute() or a sample. KMeans and GaussianMixture fit Dask input in place."
+        )
+
+
 def _as_floats(cells: Array, name: str) -> Doubles:
     try:
         return cells.astype(np.float64)
@@ -45,6 +57,7 @@ def _as_floats(cells: Array, name: str) -> Doubles:
 
 
 def _as_real_array(values: ArrayLike, name: str) -> Array:
+    refuse_dask(values, name)
     if is_sparse(values):
         raise TypeError(
             f"{name} is a sparse matrix, but dense data is required. Use {name}.toarray()."
@@ -139,7 +152,7 @@ def require_finite(X: Array, name: str = "X") -> None:
             raise not_finite(name, X[start + row, column], start + row, column)
 
 
-def as_weights(values: ArrayLike, n: int) -> Doubles:
+def as_weights(values: ArrayLike, n: int, *, may_be_zero: bool = False) -> Doubles:
     array = _as_real_array(values, "sample_weight")
     weights = (
         np.full(n, array, np.float64)
@@ -156,7 +169,7 @@ def as_weights(values: ArrayLike, n: int) -> Doubles:
         raise ValueError(
             f"sample_weight must be finite and not negative, but is {weights[row]} in row {row}."
         )
-    if not weights.any():
+    if not (may_be_zero or weights.any()):
         raise ValueError(
             "sample_weight is zero in every row. At least one weight must be above zero."
         )

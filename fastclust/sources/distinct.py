@@ -12,6 +12,7 @@ from fastclust.runtime.pool import spread
 _FEWEST_ROWS = 30_000
 _MOST_COLUMNS = 16
 _LEAST_REPETITION = 4
+_MOST_DISTINCT = 2**20
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)  # 2**64 over the golden ratio: Knuth's multiplier
 _LONGEST_PROBE = 200
 
@@ -83,7 +84,7 @@ def find_distinct(X: Array) -> Distinct | None:
     n, d = X.shape
     if n < _FEWEST_ROWS or d > _MOST_COLUMNS:
         return None
-    bits, most = X.view(f"u{X.itemsize}"), n // _LEAST_REPETITION
+    bits, most = X.view(f"u{X.itemsize}"), min(n // _LEAST_REPETITION, _MOST_DISTINCT)
     sample = bits[:: math.isqrt(n) // 8].copy()
     if (seen := _number(sample, len(sample) + 1)) is None:
         return None

@@ -2,7 +2,8 @@
 
 import copy
 import math
-import sys
+import mmap
+from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
@@ -12,31 +13,44 @@ from fastclust.runtime.arrays import Array, Doubles, Indices, read_only, round_u
 from fastclust.sources.checks import MOST_COLUMNS, as_matrix, as_weights, require_finite
 from fastclust.sources.distinct import Distinct, find_distinct
 from fastclust.sources.extent import Extent, measure
+from fastclust.sources.outline import UNIT_WEIGHTS, Outline, T
 from fastclust.sources.reorder import put_back, taken
 from fastclust.sources.rows import COLUMNS, Rows, ScaledRows, as_rows, padded
 
 NONE = read_only(np.empty(0))  # of weights or scales
-SMALLEST_MAGNITUDE = 1e-140  # Below it, squared differences lose digits to underflow.
-_UNIT_WEIGHTS = Extent(1.0, 1.0, 1.0)
 _CELLS_AT_ONCE = 2**18
-_HEADROOM = 2**12  # Exact summation needs this much room above its largest term.
+_PART = 2**18  # rows, whose temporaries then stay small
+_WORTH_SPARING = 500e6  # bytes of a mapped file
 
 
-class Points:
+def spans(n: int) -> list[slice]:
+    return [slice(top, min(top + _PART, n)) for top in range(0, n, _PART)]
+
+
+def weight_by(labels: Indices, weights: Array, k: int) -> Doubles:
+    """No `weights` count as ones. It goes by spans, since `bincount` copies its input."""
+    totals = np.zeros(k)
+    for at in spans(len(labels)):
+        totals += np.bincount(labels[at], weights[at] if len(weights) else None, k)
+    return totals
+
+
+class Points(Outline):
     """The rows of one job. Unless `lazy`, they are checked at once to be finite.
 
     Attributes
     ----------
     X, rows : the (n, d) matrix, and the same as kernels read it
-    width : d, padded to whole vectors
     weights : one for each row, or empty if there are none
     scales : for rows on the unit sphere, what each is multiplied by as it is read; else empty
-    dtype : the dtype of centres
     order : for a reordered copy, each row's position before
     repeats : for merged rows, whose weights count their copies, where those copies are
+    is_part : whether these are only some of a job's rows, whose weights may be all 0 or all 1
+    first_row, first_present : for a part, how many rows come before it, and how many with weight
     """
 
-    is_sparse = False
+    is_part = False
+    first_row = first_present = 0
 
     def __init__(
         self,
@@ -48,7 +62,7 @@ class Points:
         most_columns: int = MOST_COLUMNS,
     ) -> None:
         matrix, self.dtype = self._check(X, name, most_columns)
-        self.d: int = matrix.shape[1]
+        self.d = matrix.shape[1]
         self.width, self._name = round_up(self.d, COLUMNS), name
         self.order: Indices | None = None
         self.repeats: Distinct | None = None
@@ -63,7 +77,7 @@ class Points:
 
     def _hold(self, X: Any, scales: Doubles) -> None:
         self.X, self.scales = X, read_only(scales)
-        self.n: int = X.shape[0]
+        self.n = X.shape[0]
         self.rows = self._as_rows()
 
     def _as_rows(self) -> Rows:
@@ -79,13 +93,55 @@ class Points:
         return taken(self.rows.values, ids).view(self.X.dtype)
 
     def weigh(self, sample_weight: ArrayLike | None) -> None:
-        self.weights, self.weight_extent = NONE, _UNIT_WEIGHTS
+        self.weights, self.weight_extent = NONE, UNIT_WEIGHTS
         if sample_weight is not None:
-            weights = read_only(as_weights(sample_weight, self.n))
-            if (extent := measure(weights))[:2] != (1, 1):  # Ones give the same fit as no weights.
+            weights = read_only(as_weights(sample_weight, self.n, may_be_zero=self.is_part))
+            # Ones give the same fit as no weights.
+            if (extent := measure(weights))[:2] != (1, 1) or self.is_part:
                 self.weights, self.weight_extent = weights, extent
         self.weighted = len(self.weights) > 0
         self.n_present = int(np.count_nonzero(self.weights)) if self.weighted else self.n
+
+    def join(
+        self, extent: Extent, weight_extent: Extent, first_row: int, first_present: int
+    ) -> None:
+        """Take its place among the rows that have these extents."""
+        self._extent, self.weight_extent = extent, weight_extent
+        self.first_row, self.first_present = first_row, first_present
+
+    def map_parts(self, function: Callable[[Any], T]) -> list[T]:
+        if self.n <= _PART:
+            return [function(self)]
+        results, present = [], 0
+        for rows in spans(self.n):
+            part = self.span(rows)
+            part.is_part = True
+            part.weigh(self.weights[rows] if self.weighted else None)
+            part.join(self.extent, self.weight_extent, rows.start, present)
+            results.append(function(part))
+            present += part.n_present
+        return results
+
+    @property
+    def is_mapped(self) -> bool:
+        """Whether the rows are a large file, which must be read in order and never copied."""
+        owner: object = self.rows.values
+        while isinstance(owner, np.ndarray):
+            owner = owner.base
+        return isinstance(owner, mmap.mmap) and self.rows.values.nbytes > _WORTH_SPARING
+
+    def __getstate__(self) -> dict[str, Any]:
+        """`rows` is a view of `X`, which pickle would send twice."""
+        return {name: value for name, value in vars(self).items() if name != "rows"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, weights=read_only(state["weights"]))
+        self._hold(self.X, self.scales)
+
+    def __copy__(self) -> Self:
+        other = object.__new__(type(self))
+        vars(other).update(vars(self))
+        return other
 
     @property
     def extent(self) -> Extent:
@@ -135,11 +191,7 @@ class Points:
 
     def weight_by(self, labels: Indices, k: int) -> Doubles:
         """The total weight of each label."""
-        totals = np.zeros(k)
-        for top in range(0, self.n, _CELLS_AT_ONCE):  # `bincount` makes a wide copy of its input.
-            at = slice(top, top + _CELLS_AT_ONCE)
-            totals += np.bincount(labels[at], self.weights[at] if self.weighted else None, k)
-        return totals
+        return weight_by(labels[: self.n], self.weights, k)
 
     def differ(self, ids: Array, row: int) -> Array:
         """A mask of the rows `ids` that are not equal to `row`."""
@@ -177,7 +229,7 @@ class Points:
         """A copy whose row i is this one's row `order[i]`."""
         other = self.subset(order)
         other.weigh(self.weights[order] if self.weighted else None)
-        other.order, other.repeats = order, self.repeats
+        other.order, other.repeats, other.weight_extent = order, self.repeats, self.weight_extent
         other.copied_bytes += other.X.nbytes + order.nbytes + self.weights.nbytes
         return other
 
@@ -212,21 +264,3 @@ class Points:
         if self.repeats is not None:
             return int(self.weights[ids].sum())
         return len(ids) if self.n_present == self.n else int(np.count_nonzero(self.weights[ids]))
-
-    def require_summable(self, magnitude: float | None = None) -> None:
-        """Refuse coordinates of this size, or the rows', if float64 cannot hold their inertia."""
-        magnitude = self.extent.magnitude if magnitude is None else magnitude
-        heaviest = self.weight_extent.highest
-        largest_term = max(4 * magnitude * magnitude * self.d, 1.0) * max(heaviest, 1.0)
-        if largest_term * (self.n + _HEADROOM) > sys.float_info.max / 4:
-            raise ValueError(
-                f"Squared distances overflow float64: values reach {magnitude:.3g}"
-                + (f" and weights {heaviest:.3g}" if self.weighted else "")
-                + ". Scale the data down."
-            )
-        if magnitude and magnitude * math.sqrt(min(heaviest, 1.0)) < SMALLEST_MAGNITUDE:
-            raise ValueError(
-                f"Squared distances underflow float64: no value exceeds {magnitude:.3g}"
-                + (f" and no weight {heaviest:.3g}" if self.weighted else "")
-                + (". Scale them up." if self.weighted else ". Scale the data up.")
-            )

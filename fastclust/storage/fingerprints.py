@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from fastclust.geometry.dissimilarity.gower import columns_of, is_missing
 from fastclust.runtime.arrays import Array
-from fastclust.sources.checks import as_compressed, as_weights, is_sparse
+from fastclust.sources.checks import as_compressed, as_weights, is_sparse, refuse_dask
 
 _CELLS_AT_ONCE = 2**18
 
@@ -46,6 +46,7 @@ def _as_array(X: Any) -> Array:
 
 def fingerprint(X: Any, sample_weight: ArrayLike | None) -> dict[str, Any]:
     """A frame has a hash for each column. Anything else has one unnamed group of columns."""
+    refuse_dask(X, "X")
     if hasattr(X, "columns"):
         shape = list(X.shape)
         parts = [

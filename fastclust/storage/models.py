@@ -13,6 +13,7 @@ from fastclust.estimators.inspection import final_step, is_pipeline
 from fastclust.kmeans.minibatch.fit import Fitted
 from fastclust.kmeans.minibatch.log import Log
 from fastclust.kmeans.minibatch.stream import Stream, Totals
+from fastclust.sources.checks import is_dask
 from fastclust.sources.rows import padded
 from fastclust.storage.values import AbsentFunction
 
@@ -92,7 +93,7 @@ def _resumed(model: Any, state: dict[str, Any]) -> Fitted:
 
 
 def describe(name: str | None, step: Any) -> Step:
-    held = vars(step)
+    held = {key: value for key, value in vars(step).items() if not is_dask(value)}
     state = {key: held[attribute] for key, attribute in _PRIVATE.items() if attribute in held}
     if "_fitted" in held:
         state["stream"] = _stream_state(step._fitted)

@@ -15,7 +15,7 @@ from fastclust.geometry.dissimilarity.given import Given
 from fastclust.geometry.dissimilarity.gower import Gower, learn_gower
 from fastclust.geometry.dissimilarity.items import Items
 from fastclust.runtime.arrays import Array
-from fastclust.sources.checks import as_choice
+from fastclust.sources.checks import as_choice, refuse_dask
 
 MetricName = str | Callable[..., float]
 _METRICS: dict[str, Callable[..., Any]] = {
@@ -61,6 +61,8 @@ def as_metric(
     sample_weight: ArrayLike | None = None,
 ) -> Metric:
     """Gower's is learnt from the weighted rows of `tables`, which are named as arguments are."""
+    for name, table in tables.items():
+        refuse_dask(table, name)
     if not isinstance(params, Mapping | None):
         raise TypeError(f"metric_params must be a dict or None, not {params!r}.")
     params = dict(params or {})

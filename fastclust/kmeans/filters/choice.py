@@ -54,7 +54,7 @@ def first_filter(points: Points, k: int) -> type[Filter]:
     n, d = points.n, points.d
     if k == 1 or n * scoring_cost(points, k) < _CHEAPEST_WORTH_PRUNING:
         return Exhaustive
-    if points.is_sparse:
+    if points.is_sparse or points.is_mapped:
         return RowBounds
     # Sorting must be repaid by centres skipped, and each column multiplies the rows it takes
     # to make a tile's box small.
@@ -65,7 +65,7 @@ def first_filter(points: Points, k: int) -> type[Filter]:
 
 def next_filter(current: Filter, points: Points, doubts: float) -> type[Filter] | None:
     """A filter to replace one that is not paying. `doubts` is pairs rechecked per pair scored."""
-    if current.passes < 2 or points.is_sparse:
+    if current.passes < 2 or points.is_sparse or points.is_mapped:
         return None
     if type(current) is Boxes and current.d > 3:
         is_paying = 2 * current.cost() < current.n * scoring_cost(points, current.k)

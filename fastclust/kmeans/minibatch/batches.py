@@ -1,8 +1,9 @@
 """The loop of a mini-batch fit: draw a batch, learn from it, and see whether to stop."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import islice
 from typing import Literal
 
 import numpy as np
@@ -17,6 +18,7 @@ from fastclust.sources.sampling import generator
 StopReason = Literal["no_improvement", "tolerance", "max_iter", "callback", "partial_fit"]
 _ROWS_PER_CENTER = 150
 _FEWEST_PASSES, _MOST_PASSES = 0.5, 3
+_READ_AHEAD_PER_ROW, _LEAST_READ_AHEAD = 12, 32e6  # bytes
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,30 @@ class Dealer:
         return np.array(self._cumulative.searchsorted(places), np.uint32)
 
 
+def _batches(
+    points: Points, dealer: Dealer, schedule: Schedule
+) -> Iterator[tuple[Indices, Points]]:
+    """From a mapped file, many batches are drawn ahead and fetched in one sweep."""
+    ids = dealer.draw(schedule.first_size)
+    yield ids, points.subset(ids)
+    size = schedule.batch_size
+    most = int(
+        max(_READ_AHEAD_PER_ROW * points.n, _LEAST_READ_AHEAD)
+        / (size * (points.row_size * points.dtype.itemsize + 32))
+    )
+    while True:
+        if most < 2 or not points.is_mapped:
+            yield (ids := dealer.draw(size)), points.subset(ids)
+            continue
+        drawn = np.array([dealer.draw(size) for _ in range(min(most, schedule.most_steps))])
+        rows, places = np.unique(drawn, return_inverse=True)
+        fetched = points.subset(rows)
+        yield from zip(
+            drawn, map(fetched.subset, places.reshape(drawn.shape).astype(np.uint32)), strict=True
+        )
+        del fetched
+
+
 def learn_in_batches(
     stream: Stream,
     points: Points,
@@ -63,9 +89,7 @@ def learn_in_batches(
     # A centre from m rows adds 1/m to its cluster's error, which is far less than the batches'
     # errors vary by. So their smoothed error is trusted to have levelled off only after this.
     enough = min(max(_ROWS_PER_CENTER * len(stream.centers), n * _FEWEST_PASSES), n * _MOST_PASSES)
-    while log.count < schedule.most_steps:
-        ids = dealer.draw(schedule.batch_size if log.count else schedule.first_size)
-        batch = points.subset(ids)
+    for ids, batch in islice(_batches(points, dealer, schedule), schedule.most_steps):
         batch.weigh(weight)
         step = stream.learn(batch, labeler)
         error = log.add(step, batch.total_weight, share)

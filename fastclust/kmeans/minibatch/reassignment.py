@@ -12,8 +12,10 @@ from fastclust.runtime.pool import spread
 from fastclust.runtime.simd import full, iota, lane_of, minimum
 from fastclust.sources.points import Points
 from fastclust.sources.rows import Rows, as_rows
+from fastclust.sources.sampling import MANY_ROWS
 
 FAR = 20  # times the mean error; a nearer row cannot repay a merge, so none is looked for
+_FARTHEST = 2**16  # rows, of very many
 
 
 class Merge(NamedTuple):
@@ -64,11 +66,18 @@ def reassign_centers(
     Clusters hold the share `seen` of all rows, so merges really cost that much more. A centre
     without rows goes before any merge and, if `frees_idle`, to any row off its own centre.
     """
-    gains, idle = errors * points.weights_of(slice(None)), np.flatnonzero(held == 0).tolist()
+    gains, idle = (
+        errors * points.weights if points.weighted else errors,
+        np.flatnonzero(held == 0).tolist(),
+    )
     far = FAR * gains.sum() / points.n
     ids = np.flatnonzero(gains > (0 if idle and frees_idle else far * (1 - INDISTINCT))).astype(
         np.uint32
     )
+    if len(ids) > MANY_ROWS:  # They are about to be copied.
+        ids = np.flatnonzero(gains >= np.partition(gains, -_FARTHEST)[-_FARTHEST])[
+            : 2 * _FARTHEST
+        ].astype(np.uint32)
     heirs: dict[int, int | None] = {}
     if not len(ids):
         return heirs

@@ -1,15 +1,19 @@
 """k-means++ (Arthur and Vassilvitskii 2007), plain and with several trials a step."""
 
 import math
+from functools import partial
 
 import numpy as np
 
 from fastclust.geometry.space import Space
 from fastclust.kmeans.seeding.direct import choose_directly, is_small
 from fastclust.kmeans.seeding.pruned import choose_pruned
+from fastclust.kmeans.seeding.sampled import is_large, sample_for_seeding
 from fastclust.runtime.arrays import Array
 from fastclust.runtime.progress import Advance, silent
+from fastclust.sources.outline import Outline
 from fastclust.sources.points import Points
+from fastclust.sources.sampling import draw_distinct
 
 
 def default_trials(k: int) -> int:
@@ -20,11 +24,9 @@ def random_rows(points: Points, k: int, rng: np.random.Generator) -> Array:
     """k different rows, drawn by weight."""
     if not points.weighted:
         return rng.choice(points.n, k, replace=False)
-    present = np.flatnonzero(points.weights)
     if points.has_even_weights:
-        return present[rng.choice(len(present), k, replace=False)]
-    keys = np.log(points.weights[present]) + rng.gumbel(size=len(present))
-    return present[np.argsort(-keys, kind="stable")[:k]] if k > 1 else present[[keys.argmax()]]
+        return np.flatnonzero(points.weights)[rng.choice(points.n_present, k, replace=False)]
+    return draw_distinct(points.weights, k, rng)
 
 
 def plusplus_rows(
@@ -32,6 +34,21 @@ def plusplus_rows(
 ) -> Array:
     """k different rows. Each step keeps the best of `trials` draws by weight times error."""
     space = space.for_centers(k)
+    if not is_large(space.points, k):
+        return _among_all(k, trials, rng, advance, space)
+    ids, sample = seeding_sample(space.points, k, rng)
+    return space.points.row_numbers(ids[_among_all(k, trials, rng, advance, sample)]).astype(
+        np.intp
+    )
+
+
+def seeding_sample(rows: Outline, k: int, rng: np.random.Generator) -> tuple[Array, Space]:
+    return sample_for_seeding(rows, k, partial(_among_all, k, 1, rng, silent), rng)
+
+
+def _among_all(
+    k: int, trials: int, rng: np.random.Generator, advance: Advance, space: Space
+) -> Array:
     points = space.points
     first = int(random_rows(points, 1, rng)[0])
     if is_small(points, k, trials):

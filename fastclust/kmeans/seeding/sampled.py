@@ -1,0 +1,61 @@
+"""A weighted sample to choose a start from, drawn in two passes whatever k is."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from fastclust.geometry.distance import row_errors
+from fastclust.geometry.metric import as_points, metric_of
+from fastclust.geometry.nearest import nearest
+from fastclust.geometry.space import Space
+from fastclust.runtime.arrays import Array, Doubles
+from fastclust.sources.outline import Outline
+from fastclust.sources.points import Points
+from fastclust.sources.sampling import MANY_ROWS, draw_rows, evenly, joined
+
+_FEWEST_ROWS, _ROWS_PER_CENTER = 50_000, 100
+_WORTH_SAMPLING = 8
+
+
+def _sample_size(k: int) -> int:
+    return max(_FEWEST_ROWS, _ROWS_PER_CENTER * k)
+
+
+def is_large(points: Outline, k: int) -> bool:
+    return points.n_present > max(MANY_ROWS, _WORTH_SAMPLING * _sample_size(k))
+
+
+def _errors(centers: Doubles, points: Points) -> Doubles:
+    return row_errors(points, centers, nearest(points, centers, float(np.abs(centers).max())))
+
+
+def _chances(
+    centers: Doubles, per_error: float, even: Callable[[Points], Doubles], part: Points
+) -> Doubles:
+    with np.errstate(over="ignore"):
+        chances: Doubles = _errors(centers, part) * part.weights_of(slice(None)) * per_error
+    return chances + even(part) / 2
+
+
+def sample_for_seeding(
+    rows: Outline, k: int, seed_rows: Callable[[Space], Array], rng: np.random.Generator
+) -> tuple[Array, Space]:
+    """Row numbers, and those rows with weights that let them stand for all.
+
+    An even sample gives rough centres, by `seed_rows`. The second is drawn half evenly and half by
+    error under them, so it has the far rows and rare groups that the first missed.
+    """
+    size, metric = _sample_size(k), metric_of(rows)
+    ids, values, weights = draw_rows(rows, even := evenly(rows, size), rng)
+    rough = as_points(values, weights, metric)
+    if len(ids) == rows.n_present:
+        return ids, Space(rough)
+    centers = rough.as_centers(chosen := seed_rows(Space(rough)))
+    total = float((_errors(centers, rough) * weights).sum())
+    per_error = min(size / 2 / total, 1e300) if total else 1e300
+    second = draw_rows(rows, partial(_chances, centers, per_error, even), rng)
+    # A rare group that has a rough centre has little error, and would be missed without it.
+    chosen = chosen[~np.isin(ids[chosen], second[0])]
+    ids, values, weights = joined([second, (ids[chosen], values[chosen], weights[chosen])])
+    return ids, Space(as_points(values, weights, metric))
