@@ -93,9 +93,12 @@ def spread():
         yield X
 
 
-@pytest.mark.parametrize("library", ["fastclust on Dask", "in memory", "dask-ml"])
+@pytest.mark.parametrize("library", ["fastclust on Dask", "fastclust in memory", "dask-ml"])
 def bench_dask(contest, benchmark, spread, library):
-    start, X = block(K, COLUMNS, K, 99), spread.compute() if library == "in memory" else spread
+    start, X = (
+        block(K, COLUMNS, K, 99),
+        spread.compute() if library == "fastclust in memory" else spread,
+    )
     kind = (
         contenders.require("dask_ml.cluster").KMeans if library == "dask-ml" else fastclust.KMeans
     )

@@ -120,17 +120,18 @@ def run_clustering(options: Namespace) -> None:
 
 
 def run_predict(options: Namespace) -> None:
-    from fastclust.cli.prediction import palette_of, predict
+    from fastclust.cli.prediction import palette_of, predict, repeat_reading
     from fastclust.estimators.inspection import count_name, final_step
 
     _require_safe([options.file, options.model], [options.output] if options.output else [])
     model = fastclust.load(options.model)
-    clusterer = final_step(model)
+    clusterer, repeated = final_step(model), repeat_reading(model, options)
     wants_words = getattr(clusterer, "metric", None) == "levenshtein"
     with open_source(options.file, _dialect(options), wants_words=wants_words) as source:
         if options.output:
             source.require_writable_as(options.output)
         data, labels = predict(model, source)
+        data.notes += repeated
         k = getattr(clusterer, count_name(clusterer), None) or int(clusterer.labels_.max()) + 1
         lines = describe_rows(data, sizes_of(labels, k))
         lines += [("noise", f"{np.count_nonzero(labels < 0):,} rows, labelled -1")] * bool(

@@ -44,6 +44,7 @@ class Dataset:
     recipe: Recipe | None = None
     steps: dict[str, Any] = field(default_factory=dict)  # the settings of its preparation
     pca: Any = None
+    reading: dict[str, Any] = field(default_factory=dict)  # the options that `predict` repeats
 
     def in_file_order(self, labels: Array) -> Array:
         """Masked where a row was left out."""
@@ -114,7 +115,13 @@ def _from_sheet(source: Source, options: Namespace) -> Dataset:
         frame, frame.columns, [f"columns: {listing(frame.columns)}", *sheet.notes, *notes]
     )
     if weights_at is not None:
-        [data.weights] = cells.numbers([weights_at])
+        [data.weights] = (
+            cells.numbers([weights_at]) if cells.numeric([weights_at]) else [np.zeros(1)]
+        )
+        if not (data.weights > 0).any():
+            raise ValueError(
+                f"--weights needs numbers above 0, and {names[weights_at]!r} has none."
+            )
         if (data.weights < 0).any():
             raise ValueError(
                 "--weights must not be negative, but are in data row "
@@ -122,6 +129,11 @@ def _from_sheet(source: Source, options: Namespace) -> Dataset:
             )
         data.notes.append(f"weights: {names[weights_at]}")
     return data
+
+
+def frame_of(X: Any, names: list[str], positions: list[int]) -> Frame:
+    X = as_matrix(X)[0]
+    return Frame({names[at]: X[:, at].astype(np.float64) for at in positions})
 
 
 def _from_matrix(source: Source, options: Namespace) -> Dataset:
@@ -136,8 +148,7 @@ def _from_matrix(source: Source, options: Namespace) -> Dataset:
             raise ValueError("For an array or an image, --weights names a .npy file of weights.")
         data.weights = as_weights(read_array(Path(options.weights)).ravel(), len(X))
     if options.columns or options.exclude or options.missing or options.scale not in (None, "none"):
-        X, candidates = as_matrix(X)[0], _candidates(data.names, options, None)
-        data.original = Frame({data.names[at]: X[:, at].astype(np.float64) for at in candidates})
+        data.original = frame_of(X, data.names, _candidates(data.names, options, None))
         data.names = data.original.columns
     return data
 
@@ -147,6 +158,8 @@ def _scale(source: Source, options: Namespace) -> str:
         raise ValueError(
             f"--metric {options.metric} needs the columns as they are, not --scale standard."
         )
+    if options.scale == "degrees" and options.metric != "haversine":
+        raise ValueError("--scale degrees is for --metric haversine.")
     is_plain = (
         source.sheet is None or options.metric in _IN_OWN_UNITS or getattr(options, "eps", None)
     )
@@ -170,6 +183,8 @@ def _reduce(data: Dataset, size: float, seed: int) -> None:
 
     if size > min(data.X.shape):
         raise ValueError(f"--pca can be at most {min(data.X.shape)} here, not {size}.")
+    if not np.ptp(data.X, axis=0).any():
+        raise ValueError("All rows are equal, so --pca has nothing to keep.")
     data.pca = PCA(size, random_state=seed % 2**32).fit(data.X)
     data.X, share = data.pca.transform(data.X), data.pca.explained_variance_ratio_.sum()
     data.notes.append(
@@ -190,6 +205,9 @@ def prepare(source: Source, options: Namespace) -> Dataset:
             f"--{'pca' if options.pca else 'missing median'} does not go with --metric {metric}."
         )
     data = (_from_sheet if source.sheet else _from_matrix)(source, options)
+    data.reading = {
+        name: getattr(options, name) for name in ("decimal", "thousands", "na", "missing")
+    }
     if isinstance(data.original, Frame):
         takes_missing = fills or (metric in TAKE_MISSING and options.missing != "skip")
         data.leave_out_missing(takes_missing=takes_missing, can_fill=metric not in TAKE_TEXT)

@@ -123,6 +123,7 @@ class Run:
         clusterer = getattr(fastclust, self.estimator)(**self.settings)._publish(
             self.found.result, names
         )
+        clusterer.reading_ = data.reading
         return Pipeline([*steps, ("clusters", clusterer)]) if steps else clusterer
 
 
@@ -139,9 +140,15 @@ def _settings(options: Namespace) -> dict[str, Any]:
 
 def _suggested_eps(data: Dataset, settings: dict[str, Any]) -> float:
     X = data.X if data.weights is None else data.X[data.weights > 0]
-    if len(X) < settings["min_samples"]:
+    if len(X) < max(settings["min_samples"], 2):
         raise ValueError(f"There are only {len(X)} rows. Lower --min-samples.")
-    knee = fastclust.density.suggest_eps(X, **settings)
+    metric = {name: settings[name] for name in ("metric", "metric_params") if name in settings}
+    distances = fastclust.density.k_distances(X, max(settings["min_samples"], 2), **metric)
+    if not (distances > 0).any():
+        raise ValueError(
+            "The rows repeat too often to suggest an eps. Pass --eps, or raise --min-samples."
+        )
+    knee = fastclust.density.knee(distances)
     eps = float(Context(4, ROUND_CEILING).create_decimal(knee))  # so that it can be typed again
     again = f"--eps {eps:.6g}" + " --scale standard" * (data.steps.get("scale") == "standard")
     data.notes.append(f"eps is taken from the knee of the k-distances: {again}")

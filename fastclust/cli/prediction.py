@@ -1,11 +1,12 @@
 """Applying a saved model to a file."""
 
 import warnings
+from argparse import Namespace
 from typing import Any
 
 import numpy as np
 
-from fastclust.cli.dataset import TAKE_MISSING, Dataset, as_items
+from fastclust.cli.dataset import TAKE_MISSING, Dataset, as_items, frame_of
 from fastclust.cli.files.cells import Cells
 from fastclust.cli.files.source import Source
 from fastclust.cli.selection import Frame, blank_totals, find, listing, select
@@ -47,20 +48,32 @@ def _read(source: Source, model: Any, metric: Any) -> tuple[Frame, list[str]]:
     return frame, blank_totals(arrays)
 
 
+def repeat_reading(model: Any, options: Namespace) -> list[str]:
+    """Read numbers as the fit did, unless `options` say how. Return a note on that."""
+    saved = getattr(final_step(model), "reading_", {})
+    marks = () if options.decimal or options.thousands else ("decimal", "thousands")
+    repeated = [(name, saved[name]) for name in marks if saved.get(name)]
+    vars(options).update(repeated, na=[*options.na, *saved.get("na", ())])
+    repeated += [("na", mark) for mark in saved.get("na", ())]
+    listed = " ".join(f"--{name} {value!r}" for name, value in repeated)
+    return [f"read as for the fit: {listed}"] * bool(listed)
+
+
 def predict(model: Any, source: Source) -> tuple[Dataset, Array]:
-    metric = getattr(final_step(model), "metric", None)
-    if source.matrix is not None:
-        data = Dataset(source.matrix, source.matrix_names, [])
-    else:
-        assert source.sheet
+    metric, names = getattr(final_step(model), "metric", None), _names(model)
+    if source.sheet:
         frame, notes = _read(source, model, metric)
-        data = Dataset(
-            frame,
-            frame.columns,
-            [f"columns: {listing(frame.columns)}", *source.sheet.notes, *notes],
-        )
+        notes = [f"columns: {listing(frame.columns)}", *source.sheet.notes, *notes]
+        data = Dataset(frame, frame.columns, notes)
+    elif names and set(names) <= set(own := source.matrix_names):
+        data = Dataset(frame_of(source.matrix, own, list(map(own.index, names))), names, [])
+    else:
+        data = Dataset(source.matrix, source.matrix_names, [])
+    if isinstance(data.original, Frame):
+        missing = getattr(final_step(model), "reading_", {}).get("missing")
         fills = getattr(_first_step(model), "missing", None) == "median"
-        data.leave_out_missing(takes_missing=fills or metric in TAKE_MISSING, can_fill=False)
+        takes_missing = fills or (metric in TAKE_MISSING and missing != "skip")
+        data.leave_out_missing(takes_missing=takes_missing, can_fill=False)
     data.notes += ["prepared as the model's own data was"] * is_pipeline(model)
     with warnings.catch_warnings():
         warnings.filterwarnings(

@@ -15,7 +15,7 @@ _FEWEST_ROW_NUMBERS = _FEWEST_SUMMED = 10
 _GLANCE = 1000  # rows, which rule most columns out
 _ID_NAME = re.compile(
     r"(?i:(.*[\W_])?(id|index|rownames?|no|nr)\.?|#|unnamed: 0|column0|__index_level_0__)"
-    r"|.*[a-z]I[Dd]"
+    r"|.*[a-z]I[Dd]|(?i:(customer|client|user|order|product|row|record)[\W_]?(id|no|number))"
 )
 
 
@@ -48,7 +48,7 @@ def is_missing(column: Array) -> Array:
 
 
 def _fold(name: str) -> str:
-    return " ".join(name.casefold().split())
+    return " ".join(name.casefold().removeprefix("'").split())
 
 
 def find(names: list[str], wanted: str) -> int:
@@ -85,7 +85,7 @@ def blank_totals(arrays: dict[int, Array]) -> list[str]:
         return []
     for column in arrays.values():
         column[row] = None
-    return [f"left out, as the totals: data row {row + 1}"]
+    return [f"left out, as totals: data row {row + 1}"]
 
 
 def _numbers_rows(name: str, column: Array) -> bool:
@@ -115,7 +115,7 @@ def select(
         arrays.update(zip(texts, cells.texts(texts), strict=True))
     elif are_chosen and texts:
         raise ValueError(
-            f"Column {names[texts[0]]!r} is not numbers. kmedoids and dbscan take text with "
+            f"Column {names[texts[0]]!r} is text, or empty. kmedoids and dbscan take text with "
             "--metric gower."
         )
     notes = blank_totals(arrays)

@@ -128,3 +128,19 @@ def test_a_plain_command_does_not_import_scikit_learn(people, tmp_path):
         main(["kmeans", {str(tmp_path / "people.csv")!r}, "-k3", "-o", {str(tmp_path / "o.csv")!r}])
         print("sklearn" in sys.modules)"""
     assert run_python("-c", code).split()[-1] == "False"
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "kmeans a.npy --columns column2,column0 --missing skip",
+        "kmeans a.csv --thousands . --na -999",
+        "kmedoids a.csv --thousands . --na -999 --metric gower --missing skip",
+    ],
+)
+def test_predict_reads_a_file_as_the_fit_did(run, command):
+    np.save("a.npy", [[1, 0, 500], [2, 0, 510], [np.nan, 0, 1], [9, 0, 3], [8, 0, 1]])
+    Path("a.csv").write_text("x;y\n18.180;1\n18.200;2\n-999;1\n73.730;2\n73.700;1\n")
+    run(f"{command} -k 2 --save model -o fit.csv")
+    run(f"predict model {command.split()[1]} -o again.csv")
+    assert Path("fit.csv").read_text() == Path("again.csv").read_text()

@@ -194,3 +194,46 @@ def test_parquet_columns_of_any_type(cluster, tmp_path):
     )
     assert "data row 6 has 'inf'" in cluster("b.parquet")[1]
     assert "damaged" in cluster("c.parquet", "not Parquet")[1]
+
+
+@pytest.mark.parametrize(
+    ("head", "line", "options"),
+    [
+        ("Weight, kg;Height, cm\n", "{},50;{},00", ["--decimal", ","]),
+        ("", "{},50;{},00", ["--decimal", ","]),
+        ("Length, mm\tMass, g\n", "{},50\t{},00", ["--decimal", ","]),
+        ("Sales,,\nname,2019,2020\n", "a,{}.5,{}", []),
+        ("name,2023,2021\n", "a,{}.5,{}", []),
+        (",0,1\n", "a,{}.5,{}", []),
+        ("Name;01.01.2020;01.02.2020\n", "a;{}.5;{}", []),
+        ("NA,NA\n", "{}.5,{}", []),
+    ],
+)
+def test_names_are_told_from_data_and_marks_from_delimiters(cluster, head, line, options):
+    text = head + "\n".join(line.format(int(x), y) for x, y in ROWS)
+    assert "sizes 3 3 inertia 4 " in cluster("a.csv", text, "--scale", "none", *options)[1]
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "message"),
+    [
+        ("1,21\n2,50\n9,10\n", ["--decimal", ","], "--delimiter"),
+        ("name,x\na,1\nb,2\nname,x,y\nc,9,9\nd,8,9\ne,1,1\nf,2,1", [], "--skip-rows 3"),
+        ("x,y\n1,2\n3,4\n".encode("utf-16-le"), [], "--encoding"),
+        ("x,w\n1,0\n2,0\n3,\n", ["--weights", "w"], "'w' has none"),
+        ("x,y\n18kg,1\n19kg,2\n20kg,3\n", [], "--exclude"),
+    ],
+)
+def test_nothing_doubtful_is_read_in_silence(cluster, text, options, message):
+    status, output = cluster("a.csv", text, *options)
+    assert status == 1
+    assert message in output
+
+
+def test_rows_labelled_as_totals_are_left_out(cluster):
+    lines = [f"{i + 1},{line}" for i, line in enumerate(LINES)]
+    output = cluster(
+        "a.csv", "\n".join(["id,x,y", *lines, "Total,36,91", "Mean,6,15"]), "--scale", "none"
+    )[1]
+    assert "totals: data row 7, 8" in output
+    assert "sizes 3 3 inertia 4 " in output

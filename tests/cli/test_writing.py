@@ -171,3 +171,9 @@ def test_a_browser_shows_a_hostile_name_as_text(run, hostile):
     page = Page(shown.stdout)
     assert "script" not in page.tags
     assert SCRIPT in page.texts
+
+
+def test_a_table_without_names_is_written_without_them(run):
+    write("a.csv", rows := [["1.5", "2"], ["2", "1"], ["9", "9"]])
+    run("kmeans a.csv -k 2 -o out.csv")
+    assert [row[:-1] for row in read("out.csv")] == rows

@@ -4,12 +4,14 @@ import re
 
 import numpy as np
 
-from fastclust.cli.files.sheet import LONGEST_TITLE, MISSING, Dialect, Sheet, quoted
+from fastclust.cli.files.headings import LONGEST_TITLE, MISSING
+from fastclust.cli.files.sheet import Dialect, Sheet, quoted
 from fastclust.runtime.arrays import Array, Doubles
 
 _NUMERIC_TYPE = re.compile(r"U?(TINY|SMALL|BIG|HUGE)?INT(EGER)?|FLOAT|DOUBLE|DECIMAL\(.*\)")
-_NUMBER_LIKE = quoted(
-    r"^(\W{0,3}|[A-Z]{3}\s)\.?\d[\d\s.,'’\x{a0}\x{202f}]*([eE][-+]?\d+)?(\W{0,3}|\s\pL{1,3})$"  # noqa: RUF001
+_NUMBER_LIKE = quoted(  # also with a currency or a unit, or a spreadsheet's error
+    r"^(\W{0,3}|[A-Z]{3}\s)\.?\d[\d\s.,'\x{2019}\x{a0}\x{202f}]*([eE][-+]?\d+)?"
+    r"(\W{0,3}|\s\pL{1,5}|[kcm]?[gml]|k)$|^#[A-Z/0]+[!?]$"
 )
 _DATE_LIKE = quoted(r"^\d{1,4}\.\d{1,2}\.(\d{2}|\d{4})$")
 _BLANKS = quoted(" \t\xa0")
@@ -128,6 +130,7 @@ class Cells:
         """NaN is a missing value."""
         arrays = self._sheet.columns(list(map(self._number, columns))) if columns else []
         for at, values in zip(columns, arrays, strict=True):
+            values[self._sheet.summary_rows] = np.nan
             if (is_unread := np.isinf(values)).any():
                 raise self._unreadable(at, int(is_unread.argmax()))
             self._require_unambiguous(at, values)
@@ -142,7 +145,7 @@ class Cells:
             for at in columns
         ]
         arrays = self._sheet.columns(cells) if columns else []
-        return [
-            np.where(np.ma.getmaskarray(each), np.array(None), np.ma.getdata(each))
-            for each in arrays
-        ]
+        arrays = [np.where(np.ma.getmaskarray(each), np.array(None), each) for each in arrays]
+        for each in arrays:
+            each[self._sheet.summary_rows] = None
+        return arrays

@@ -59,7 +59,7 @@ def _as_text(sheet: Sheet, path: Path, name: str, verbatim: bool) -> tuple[list[
     prefix = "\ufeff" * sheet.has_mark + first.getvalue()[:-2] + "\n" * bool(header)
     packing = {".gz": "gzip", ".zst": "zstd"}.get(compression_of(path), "none")
     options = f"FORMAT csv, HEADER false, DELIMITER {quoted(delimiter)}, COMPRESSION {packing}"
-    return columns, f"{options}, PREFIX {quoted(prefix)}, SUFFIX '\n'", count
+    return columns, options + f", PREFIX {quoted(prefix)}, SUFFIX '\n'" * bool(prefix), count
 
 
 def write_labelled(sheet: Sheet, path: Path, labels: Array, *, verbatim: bool) -> list[str]:

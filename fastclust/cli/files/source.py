@@ -10,7 +10,8 @@ from fastclust.cli.files import kinds
 from fastclust.cli.files.arrays import read_array, write_array
 from fastclust.cli.files.images import Picture
 from fastclust.cli.files.labelled import write_labelled
-from fastclust.cli.files.sheet import Dialect, Sheet, hold_file, new_sheet
+from fastclust.cli.files.loading import hold_file
+from fastclust.cli.files.sheet import Dialect, Sheet, new_sheet
 from fastclust.cli.files.text import read_lines
 from fastclust.runtime.arrays import Array
 from fastclust.storage.atomic import replacing
@@ -37,7 +38,9 @@ class Source:
         if self.matrix is None:
             self.sheet, folder = stack.enter_context(new_sheet())
             if wants_words and suffix not in (".csv", ".tsv", ".tab", *kinds.PARQUET):
-                lines = read_lines(path, dialect.encoding)[dialect.skip_rows :]
+                lines = read_lines(path, dialect.encoding)[
+                    (dialect.skip_rows or 0) + bool(dialect.header) :
+                ]
                 self.sheet.hold_arrays({"word": np.array(lines, object)})
             else:
                 hold_file(self.sheet, path, dialect, folder)
