@@ -12,7 +12,7 @@ import tempfile
 from importlib import metadata
 from pathlib import Path
 
-from bench import report
+from bench import chart, report
 from fastclust.runtime.cpu import LANES
 from fastclust.runtime.threads import thread_count
 
@@ -113,6 +113,7 @@ def main() -> None:
             flags=re.DOTALL,
         )
     PAGE.write_text(page, encoding="utf-8")
+    chart.draw(page, PAGE.with_name("speed.png"))
 
 
 if __name__ == "__main__":

@@ -1,10 +1,14 @@
 """Each row's dissimilarity to its own cluster and to the nearest other, from all pairs.
 
 The members are sorted by cluster and cut into chunks. A row meets the chunks in order, so it
-needs only one running sum, which is settled whenever a cluster ends. The tiles (I, J) with equal
-I + J share no rows or columns: they run side by side, and each serves both of its chunks.
+needs only one running sum, which is settled whenever a cluster ends. A tile of dissimilarities
+serves both of its chunks.
 """
 
+import math
+import threading
+from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -27,7 +31,7 @@ from fastclust.runtime.simd import (
 from fastclust.sources.rows import COLUMNS, Rows, as_rows, read_padded
 
 _CHUNKS = (256, 512)  # items; the smaller gives the threads enough tiles of a small job
-_FEW_ITEMS = 4096
+_FEW_ITEMS = 2000
 _RUN = 16  # values that are added at once
 
 
@@ -96,6 +100,20 @@ def _add_down(tile: Array, top: int, first: int, members: _Members, standings: S
                 _settle(standings, first + at, j, members.bounds[j + 1] - members.bounds[j])
 
 
+class _Turns:
+    """Runs numbered actions in order, whichever threads bring them."""
+
+    def __init__(self) -> None:
+        self._lock, self._next, self._early = threading.Lock(), 0, dict[int, Callable[[], None]]()
+
+    def bring(self, number: int, action: Callable[[], None]) -> None:
+        with self._lock:
+            self._early[number] = action
+            while self._next in self._early:
+                self._early.pop(self._next)()
+                self._next += 1
+
+
 def _chunks(items: Items, ids: Array, size: int) -> list[Items]:
     return [items.take(ids[top : top + size]) for top in range(0, len(ids), size)]
 
@@ -123,20 +141,21 @@ def from_tiles(
     )
     standings, columns = new_standings(labels), _chunks(items, members, size)
     bands = columns if mirrors else _chunks(items, rows, size)
-    cost = bands[0].n * columns[0].n * pair_cost(items) * items.is_thread_safe
+    turns, lock = [_Turns() for _ in bands], threading.Lock()
+    pairs = ((b, c) for b in range(len(bands)) for c in range(b * mirrors, len(columns)))
+    count = len(bands) * len(columns) - mirrors * math.comb(len(bands), 2)
 
     def meet(start: int, stop: int, _: int) -> None:
-        for band in on_diagonal[start:stop]:
-            chunk = diagonal - band
+        for _ in range(start, stop):  # All threads take the next tile, so that few must wait.
+            with lock:
+                band, chunk = next(pairs)
             tile = _tile(bands[band], columns[chunk])
-            _add_across(tile, band * size, chunk * size, clusters, standings)
+            arguments = tile, band * size, chunk * size, clusters, standings
+            turns[band].bring(chunk, partial(_add_across, *arguments))
             if mirrors and band < chunk:
-                _add_down(tile, band * size, chunk * size, clusters, standings)
+                turns[chunk].bring(band, partial(_add_down, *arguments))
 
-    for diagonal in range(len(bands) + len(columns) - 1):
-        last = diagonal // 2 if mirrors else min(diagonal, len(bands) - 1)
-        on_diagonal = range(max(diagonal - len(columns) + 1, 0), last + 1)
-        spread(meet, len(on_diagonal), len(on_diagonal) * cost)
+    spread(meet, count, count * bands[0].n * columns[0].n * pair_cost(items) * items.is_thread_safe)
     return standings
 
 
