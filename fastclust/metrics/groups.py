@@ -21,9 +21,9 @@ def as_label_array(labels: ArrayLike, name: str = "labels", n: int | None = None
     if values.ndim != 1 or n not in (None, len(values)):
         wanted = "" if n is None else f", ({n},)"
         raise ValueError(f"{name} has shape {values.shape}; it needs one for each row{wanted}.")
-    if values.dtype.kind == "f" and np.isnan(values).any():
-        row = np.isnan(values).argmax()
-        raise ValueError(f"{name} contains NaN in row {row}. Drop that row, or label it -1.")
+    if values.dtype.kind == "f" and not (is_finite := np.isfinite(values)).all():
+        found = "NaN" if np.isnan(values[row := is_finite.argmin()]) else "infinity"
+        raise ValueError(f"{name} contains {found} in row {row}. Drop that row, or label it -1.")
     return values
 
 

@@ -16,7 +16,10 @@ _NO_LABEL = -2
 
 
 def _is_formula(cell: str) -> str:
-    return f"(regexp_matches({cell}, {_FORMULA}) AND NOT regexp_matches({cell}, {_SIGNED_NUMBER}))"
+    """The first tests spare most cells the slower patterns."""
+    return f"""(CASE WHEN ascii({cell}) BETWEEN ascii('.') AND ascii('9') THEN false
+        WHEN ascii({cell}) = ascii('-') AND isfinite(try_cast({cell} AS DOUBLE)) THEN false
+        ELSE regexp_matches({cell}, {_FORMULA}) AND NOT regexp_matches({cell}, {_SIGNED_NUMBER}) END)"""
 
 
 def _guarded(cell: str) -> str:

@@ -100,6 +100,8 @@ def new_sheet() -> Iterator[tuple[Sheet, Path]]:
 
     with tempfile.TemporaryDirectory() as folder:
         config: dict[str, Any] = {"autoinstall_known_extensions": False, "temp_directory": folder}
+        # It would trim and fold every cell, where only those that fail as numbers need that.
+        config["disabled_optimizers"] = "common_subexpressions"
         with duckdb.connect(config=config | {"threads": thread_count()}) as database:
             database.execute("SET enable_progress_bar = false")
             try:
