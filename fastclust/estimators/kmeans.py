@@ -47,7 +47,7 @@ class KMeans(CenterModel):
     refine : bool or "auto", default="auto"
         Search by split and merge for a lower inertia than Lloyd's algorithm stops at. `True`
         goes on while that pays. "auto" spends a small, fixed amount of work, and none if `init`
-        gave the centres or the run did not converge. Both skip the search for a very large k.
+        gave the centres or the run did not converge.
     on_empty : {"farthest", "random", "raise"}, default="farthest"
         A cluster that loses all its rows is given the row with the largest error, or a
         random one; or it raises `ValueError`.

@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from fastclust.kmedoids.assignment import Assignment, column_to
+from fastclust.kmedoids.assignment import Assignment
 from fastclust.kmedoids.matrix import Matrix
 from fastclust.kmedoids.sums import Levels
 from fastclust.kmedoids.table import Table, prices_at
@@ -17,7 +17,7 @@ def _refound(assignment: Assignment, slot: int, chosen: Array) -> None:
     worst = int(np.where(assignment.weights > 0, first, -1).argmax())
     if (
         worst not in chosen
-        and column_to(assignment.points, assignment.pool, worst)[worst] < first[worst]
+        and assignment.points.column(assignment.pool, worst)[worst] < first[worst]
     ):
         chosen[slot] = worst
 

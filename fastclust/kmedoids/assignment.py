@@ -80,11 +80,6 @@ def nearest_slots(points: Items, medoids: Items) -> Indices:
     return nearest.slots
 
 
-def column_to(points: Items, pool: Items, row: int) -> Doubles:
-    """Every point's dissimilarity to one row of the pool."""
-    return points.valid_to(pool.take(np.array([row]))).reshape(-1)
-
-
 class Assignment:
     """`medoids` are rows of `pool`, and serve the weighted `points`: the pool or a sample of it."""
 

@@ -4,7 +4,6 @@ from functools import partial
 
 import numpy as np
 
-from fastclust.kmedoids.assignment import column_to
 from fastclust.kmedoids.matrix import Matrix
 from fastclust.kmedoids.search import Search
 from fastclust.kmedoids.sums import Levels
@@ -16,7 +15,7 @@ def build(matrix: Matrix, k: int) -> Array:
     """Add the medoid that lowers the cost most, k times."""
     points, n = matrix.points, matrix.points.n
     table, slots = Table(matrix, matrix.present, 1), np.zeros(n, np.uint32)
-    nearest = column_to(points, points, matrix.present[0])  # Any row bounds the first cost.
+    nearest = points.column(points, matrix.present[0])  # Any row bounds the first cost.
     levels, medoids = Levels(slots, np.zeros(n), np.full(n, np.inf)), list[int]()
     is_open = np.ones(len(table.rows), bool)
     while len(medoids) < k:
@@ -26,7 +25,7 @@ def build(matrix: Matrix, k: int) -> Array:
         table.follow(levels, cost)
         move = table.best(is_open, slice(0, 1), partial(prices_at, matrix, levels), must_gain=False)
         assert move
-        column = column_to(points, points, move.row)
+        column = points.column(points, move.row)
         nearest = np.minimum(column, nearest) if medoids else column
         levels = Levels(slots, nearest, nearest)
         medoids.append(move.row)

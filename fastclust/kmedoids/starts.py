@@ -4,7 +4,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fastclust.geometry.dissimilarity.items import Items
-from fastclust.kmedoids.assignment import column_to
 from fastclust.runtime.arrays import Array, Doubles
 from fastclust.sources.sampling import draw_distinct
 
@@ -34,5 +33,5 @@ def plusplus(items: Items, weights: Doubles, k: int, rng: np.random.Generator) -
         row = int(cumulative.searchsorted((1 - rng.random()) * cumulative[-1]))
         medoids.append(row)
         free[row] = 0
-        np.minimum(nearest, column_to(items, items, row), out=nearest)
+        np.minimum(nearest, items.column(items, row), out=nearest)
     return np.array(medoids)

@@ -16,7 +16,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastclust.kmedoids.assignment import column_to
 from fastclust.kmedoids.matrix import Matrix
 from fastclust.kmedoids.sums import Levels, Sums
 from fastclust.runtime.arrays import Array, Doubles
@@ -38,7 +37,7 @@ def prices_at(matrix: Matrix, levels: Levels, moves: list[Move]) -> Iterator[Exp
     """For exact `levels`. The moves of one row share its column and its gain."""
     members = {slot: np.flatnonzero(levels.slots == slot) for slot in {move.slot for move in moves}}
     for row, group in groupby(moves, lambda move: move.row):
-        column = column_to(matrix.points, matrix.pool, row)
+        column = matrix.points.column(matrix.pool, row)
         kept, lost = np.minimum(column, levels.lows), np.minimum(column, levels.highs)
         gain = _change(matrix.weights, levels.lows, kept, np.flatnonzero(kept != levels.lows))
         is_loss = lost != kept

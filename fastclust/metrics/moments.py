@@ -100,8 +100,8 @@ class _Clusters:
 
     def contested(self, j: int, rows: Vectors, ceilings: Doubles) -> Array:
         """A mask of the `rows` whose mean distance to cluster `j` may not exceed their ceiling."""
-        squares, marks = rows.valid_to(self.means.take(np.array([j]))), np.empty(rows.n, bool)
-        _mark_contested(squares.ravel(), self.moments[j], ceilings, marks)
+        squares, marks = rows.column(self.means, int(j)), np.empty(rows.n, bool)
+        _mark_contested(squares, self.moments[j], ceilings, marks)
         return marks
 
 

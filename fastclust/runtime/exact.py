@@ -90,3 +90,10 @@ def exact_dot(a: Doubles, b: Doubles) -> Expansion:
     """The inner product, unless products come within 2**53 of underflow."""
     ledger = new_ledger(2 * len(a))
     return expansion_of(partial_sums(ledger, _add_products(a, b, ledger)))
+
+
+def exact_sum(values: Doubles) -> float:
+    """Rounded once."""
+    ones = np.ones(min(len(values), 2**16))
+    blocks = (values[top : top + len(ones)] for top in range(0, len(values), len(ones)))
+    return math.fsum(chain.from_iterable(exact_dot(each, ones[: len(each)]) for each in blocks))

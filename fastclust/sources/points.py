@@ -76,7 +76,7 @@ class Points(Outline):
         return as_matrix(X, name, most_columns)
 
     def _hold(self, X: Any, scales: Doubles) -> None:
-        self.X, self.scales = X, read_only(scales)
+        self.X, self.scales = X, scales if scales is NONE else read_only(scales)
         self.n = X.shape[0]
         self.rows = self._as_rows()
 
@@ -219,7 +219,7 @@ class Points(Outline):
         return self._part(self.X[rows], rows)
 
     def _part(self, X: Any, ids: Indices | slice) -> Self:
-        other = copy.copy(self)
+        other = self.__copy__()
         other._hold(X, self.scales[ids] if self.on_sphere else NONE)
         other.order = other.repeats = None
         other.weigh(None)

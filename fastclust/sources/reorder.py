@@ -11,6 +11,7 @@ from fastclust.runtime.simd import minimum, prefetch_row
 from fastclust.sources.checks import is_sparse
 
 _LOOKAHEAD = 16
+_WORTH_THREADS = 2**16  # cells
 
 
 @kernel
@@ -24,6 +25,8 @@ def _take_rows(X: Array, order: Indices, out: Array, start: int, stop: int) -> N
 
 def taken(X: Array, order: Indices) -> Array:
     """`X[order]`."""
+    if len(order) * X.shape[1] < _WORTH_THREADS:
+        return X.take(order, axis=0)
     source, out = read_only(X), np.empty((len(order), X.shape[1]), X.dtype)
     spread(
         lambda start, stop, _: _take_rows(source, order, out, start, stop),

@@ -6,6 +6,7 @@ from threadpoolctl import threadpool_limits
 
 from fastclust import KMeans, kmeans
 from fastclust.kmeans import runs
+from fastclust.kmeans.refine.effort import Effort
 from fastclust.kmeans.refine.sample import is_clear_cut
 from fastclust.sources.points import Points
 from tests.support import FILTERS, assert_same_bits, clustered, column, problems, quiet_fit
@@ -146,3 +147,17 @@ def test_only_clusters_far_apart_are_too_clear_cut_to_search(gap, expected):
     truth = gap * np.indices((3, 3)).reshape(2, -1).T
     X = truth.repeat(100, 0) + np.random.default_rng(0).normal(size=(900, 2))
     assert is_clear_cut(Points(X), kmeans.fit(X, 9, init=truth)) is expected
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+def test_a_k_too_large_to_search_is_refined_by_paired_moves(metric, monkeypatch):
+    monkeypatch.setattr(Effort, "sample_size", lambda *_: 0)
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(60, 8)).repeat(30, axis=0) + 0.02 * rng.normal(size=(1800, 8))
+    options = {"init": "random", "n_init": 1, "metric": metric, "random_state": 0}
+    options["sample_weight"] = np.arange(1800) % 3
+    plain, refined = (kmeans.fit(X, 60, refine=refine, **options) for refine in (False, True))
+    assert refined.inertia < 0.01 * plain.inertia
+    assert (
+        refined.labels.tolist() == kmeans.assign(X, refined.centers, metric=metric).labels.tolist()
+    )

@@ -19,7 +19,8 @@ def _is_formula(cell: str) -> str:
     """The first tests spare most cells the slower patterns."""
     return f"""(CASE WHEN ascii({cell}) BETWEEN ascii('.') AND ascii('9') THEN false
         WHEN ascii({cell}) = ascii('-') AND isfinite(try_cast({cell} AS DOUBLE)) THEN false
-        ELSE regexp_matches({cell}, {_FORMULA}) AND NOT regexp_matches({cell}, {_SIGNED_NUMBER}) END)"""
+        ELSE regexp_matches({cell}, {_FORMULA})
+        AND NOT regexp_matches({cell}, {_SIGNED_NUMBER}) END)"""
 
 
 def _guarded(cell: str) -> str:

@@ -1,6 +1,5 @@
 """Things that can be compared, under one metric."""
 
-import copy
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterable
 from typing import Any, Self
@@ -15,6 +14,10 @@ from fastclust.sources.reorder import rows_at
 
 QUICK_ERROR = 2.0**-30  # between a quick value and the definition's, with room to spare
 LARGEST = 1e220  # Weighted sums of such dissimilarities stay far from overflow.
+
+
+def _are_valid(values: Array) -> bool:
+    return bool(values.min() >= 0 and float(values.max()) <= LARGEST)
 
 
 class Items(ABC):
@@ -48,11 +51,19 @@ class Items(ABC):
     @abstractmethod
     def _fill(self, others: Self, out: Array, tolerance: float) -> None: ...
 
-    def _column(self, item: Self) -> Doubles:
-        return self.to(item)[:, 0]
+    def _column(self, pool: Self, row: int) -> Doubles:
+        return self.to(pool.take(np.array([row])))[:, 0]
+
+    def column(self, pool: Self, row: int) -> Doubles:
+        """Every item's valid dissimilarity to one row of `pool`, by the definition."""
+        values = self._column(pool, row)
+        if not _are_valid(values):
+            self.require_valid(pool.take(np.array([row])), values[:, None])
+        return values
 
     def take(self, ids: Array) -> Self:
-        part = copy.copy(self)
+        part = object.__new__(type(self))  # copy.copy takes longer than all the rest.
+        vars(part).update(vars(self))
         part.n, part.ids = len(ids), self.row_numbers(ids)
         part._select(ids)
         return part
@@ -98,9 +109,9 @@ class Items(ABC):
 
     def valid_to(self, others: Self, *, quick: bool = False) -> Doubles:
         """`to`, for a method that cannot use NaN or a negative value."""
-        is_column = others.n == 1 and not quick
-        out = self._column(others)[:, None] if is_column else self.to(others, quick=quick)
-        return self.require_valid(others, out)
+        if others.n == 1 and not quick:
+            return self.column(others, 0)[:, None]
+        return self.require_valid(others, self.to(others, quick=quick))
 
     def within(self, others: Self, limit: float) -> Array:
         """A mask of the pairs whose value, by the definition, is at most `limit`. NaN is not."""
@@ -114,7 +125,7 @@ class Items(ABC):
         return mask
 
     def require_valid(self, others: Self, values: Array) -> Array:
-        if not (values.min() >= 0 and float(values.max()) <= LARGEST):
+        if not _are_valid(values):
             is_valid = (values >= 0) & (values <= np.float64(LARGEST))
             i, j = np.array(divmod(is_valid.argmin(), others.n))
             hint = " Rows with missing values must share a column." * bool(np.isnan(values[i, j]))

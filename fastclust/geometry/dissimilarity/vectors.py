@@ -68,10 +68,12 @@ class Vectors(Items):
             formula = formula._replace(is_quick=True)
         return fill_pairs(formula, self.points, others._pack(formula), out, mirrors=others is self)
 
-    def _column(self, item: Self) -> Doubles:
-        if self.points.is_sparse or item.points.is_sparse:
-            return super()._column(item)
-        return column_of(self.formula, self._pack(self.formula), item.points.at(slice(1))[0])
+    def _column(self, pool: Self, row: int) -> Doubles:
+        if self.points.is_sparse or pool.points.is_sparse:
+            return super()._column(pool, row)
+        return column_of(
+            self.formula, self._pack(self.formula), pool.points.at(slice(row, row + 1))[0]
+        )
 
     def squared(self) -> Self | None:
         """The same rows under the square of a Euclidean metric, which needs no rounded root."""
@@ -196,18 +198,18 @@ class _Directions(Vectors):
         formula = Squares(takes_root=False, on_sphere=True)
         super().__init__(points.scaled(1 / lengths), formula, dtype)
 
-    def _mend(self, others: Self, out: Array) -> None:
-        is_zero, other_is_zero = self.points.scales == 0, others.points.scales == 0
+    def _mend(self, scales: Doubles, out: Array) -> None:
+        is_zero, other_is_zero = self.points.scales == 0, scales == 0
         if is_zero.any() or other_is_zero.any():
             out[is_zero], out[:, other_is_zero] = ~other_is_zero, ~is_zero[:, None]
 
     def _fill(self, others: Self, out: Array, tolerance: float) -> None:
         super()._fill(others, out, tolerance)
-        self._mend(others, out)
+        self._mend(others.points.scales, out)
 
-    def _column(self, item: Self) -> Doubles:
-        column = super()._column(item)
-        self._mend(item, column[:, None])
+    def _column(self, pool: Self, row: int) -> Doubles:
+        column = super()._column(pool, row)
+        self._mend(pool.points.scales[row : row + 1], column[:, None])
         return column
 
 

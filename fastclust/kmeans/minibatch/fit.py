@@ -7,7 +7,7 @@ from typing import NamedTuple, cast
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastclust.geometry.metric import as_directions, as_points, objective
+from fastclust.geometry.metric import as_directions, as_points, error_unit, objective
 from fastclust.geometry.nearest import Labeler
 from fastclust.geometry.space import Space
 from fastclust.kmeans.empty import repair_empty_clusters
@@ -21,6 +21,7 @@ from fastclust.kmeans.runs import Callback
 from fastclust.kmeans.starts import Init, as_center_count
 from fastclust.kmeans.stopping import stop_rule
 from fastclust.runtime.arrays import Array, Doubles, Indices
+from fastclust.runtime.exact import exact_sum
 from fastclust.runtime.outcome import says_stop, too_few_clusters
 from fastclust.runtime.progress import progress_bar
 from fastclust.sources.checks import RandomState, as_amount, as_callback, as_count, as_seed
@@ -98,16 +99,21 @@ def _schedule(points: Points, settings: Settings) -> Schedule:
     return Schedule(size, size, stop.max_iter * points.n_present // size, stop.absolute, patience)
 
 
-def _label_all(stream: Stream, points: Points, labeler: Labeler) -> tuple[Indices, str | None]:
-    """Label every row, after moving centres to what the batches missed. Also name any shortfall."""
+def _label_all(
+    stream: Stream, points: Points, labeler: Labeler
+) -> tuple[Indices, float, str | None]:
+    """The labels, inertia and any shortfall, after moving centres to what the batches missed."""
     (labels, errors), k = assignment(points, labeler), len(stream.centers)
     held = points.weight_by(labels, k)
     if stream.reassigns and stream.reassign(points, labels, errors, held, frees_idle=True):
+        del labels, errors
         labeler.move(stream.renew(points))
-        labels = cast(Indices, labeler.labels(points))
+        labels, errors = assignment(points, labeler)
         held = points.weight_by(labels, k)
     if held.all():
-        return labels, None
+        errors *= points.weights_of(slice(None))
+        return labels, exact_sum(errors) * error_unit(points), None
+    del labels, errors
     space = Space(points, np.abs(stream.centers).max())
     partition = Partition(space, stream.centers, "lloyd")
     partition.assign()
@@ -115,7 +121,7 @@ def _label_all(stream: Stream, points: Points, labeler: Labeler) -> tuple[Indice
         for repair in repairs:
             stream.forget(repair.label)
         partition.assign()
-    return partition.labels, too_few_clusters(partition.counts)
+    return partition.labels, partition.measure(), too_few_clusters(partition.counts)
 
 
 def fit_minibatch(X: ArrayLike, sample_weight: ArrayLike | None, settings: Settings) -> Fitted:
@@ -147,8 +153,7 @@ def fit_minibatch(X: ArrayLike, sample_weight: ArrayLike | None, settings: Setti
         reason = learn_in_batches(stream, points, labeler, schedule, dealer, log, after_step)
     labels, inertia, shortfall = None, log.error * points.total_weight, None
     if settings.compute_labels:
-        labels, shortfall = _label_all(stream, points, labeler)
-        inertia = objective(points, stream.centers, labels)
+        labels, inertia, shortfall = _label_all(stream, points, labeler)
     n_iter = math.ceil(log.count * schedule.batch_size / points.n_present)
     if reason == "max_iter" and not shortfall:
         shortfall = (

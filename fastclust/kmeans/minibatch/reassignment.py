@@ -43,13 +43,16 @@ def _cheapest(
 
 def _cheapest_merge(centers: Doubles, masses: Doubles) -> Merge:
     """The two clusters whose union raises the inertia least (Ward 1963)."""
-    rows, k = as_rows(centers), len(centers)
+    [live] = masses.nonzero()
+    centers, masses = centers[live], masses[live]
+    rows, k = as_rows(centers), len(live)
     parts = spread(
         lambda start, stop, _: _cheapest(rows, centers, masses, start, stop),
         k,
         k * centers.size / 3,
     )
-    return Merge(*min(parts))
+    cost, later, earlier = min(parts)
+    return Merge(cost, int(live[later]), int(live[earlier]))
 
 
 def reassign_centers(

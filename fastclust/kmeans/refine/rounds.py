@@ -15,9 +15,8 @@ from fastclust.kmeans.starts import as_kept
 from fastclust.sources.sampling import generator
 
 _WORTH_ANOTHER_ROUND = 2e-4  # of the inertia
-_HOPE = (
-    6  # Lloyd's gains fall about as 1 / t**2, which leaves t times the latest. This is a margin.
-)
+# Lloyd's gains fall about as 1 / t**2, which leaves t times the latest. This is a margin.
+_HOPE = 6
 
 
 def _gives_up(target: float) -> Callback:

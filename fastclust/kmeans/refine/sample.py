@@ -36,7 +36,7 @@ def _labels_of(points: Points, best: Result) -> Indices:
     return labels if points.repeats is None else labels[points.repeats.firsts]
 
 
-def _blocks(points: Points, best: Result) -> Iterator[tuple[int, Indices, Doubles, Doubles]]:
+def error_blocks(points: Points, best: Result) -> Iterator[tuple[int, Indices, Doubles, Doubles]]:
     """The first row, labels, weights and errors. Blocks spare memory while bounds are held."""
     labels, centers = _labels_of(points, best), exact_centers(points, padded(best.centers))
     for top in range(0, points.n, _BLOCK):
@@ -45,19 +45,29 @@ def _blocks(points: Points, best: Result) -> Iterator[tuple[int, Indices, Double
         yield top, labels[at], np.broadcast_to(points.weights_of(at), len(errors)), errors
 
 
+def masses_of(points: Points, best: Result) -> Doubles:
+    if not points.weighted or points.repeats is not None:
+        return best.counts.astype(np.float64)
+    return points.weight_by(best.labels.view(np.uint32), len(best.centers))
+
+
+def ward_costs(squares: Doubles, masses: Doubles, others: Doubles) -> Doubles:
+    """What merging two clusters adds to the sum of squares (Ward 1963), for each pair."""
+    return squares * (others / (others + masses[:, None]) * masses[:, None])
+
+
 def is_clear_cut(points: Points, best: Result) -> bool:
-    """Whether the cheapest merge (Ward 1963) costs far more than any cluster's whole error."""
+    """Whether the cheapest merge costs far more than any cluster's whole error."""
     k, centers = len(best.centers), best.centers.astype(np.float64)
     if k * centers.size > _CHEAP_TO_COMPARE:
         return False
-    masses = points.weight_by(_labels_of(points, best), k)
-    costs = np.square(centers[:, None] - centers).sum(axis=2)
-    costs *= masses / (masses + masses[:, None]) * masses[:, None]
+    masses = masses_of(points, best)
+    costs = ward_costs(np.square(centers[:, None] - centers).sum(axis=2), masses, masses)
     np.fill_diagonal(costs, np.inf)
     most_error = float(costs.min()) * error_unit(points) / _BEYOND_REPAYING
     if not best.inertia / k < most_error < best.inertia:
         return most_error >= best.inertia
-    sums = [np.bincount(own, w * errors, k) for _, own, w, errors in _blocks(points, best)]
+    sums = [np.bincount(own, w * errors, k) for _, own, w, errors in error_blocks(points, best)]
     return bool(np.sum(sums, axis=0).max() < most_error)
 
 
@@ -65,8 +75,8 @@ def _draw_rows(
     points: Points, best: Result, size: int, rng: np.random.Generator
 ) -> tuple[Array, Doubles]:
     k, ids, weights = len(best.centers), [], []
-    masses = k * points.weight_by(_labels_of(points, best), k)
-    for top, labels, weight, errors in _blocks(points, best):
+    masses = k * masses_of(points, best)
+    for top, labels, weight, errors in error_blocks(points, best):
         kept, worth = draw_by_importance(weight, errors, best.inertia, masses[labels], size, rng)
         ids.append(kept + top)
         weights.append(worth)

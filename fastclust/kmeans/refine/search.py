@@ -10,6 +10,7 @@ import numpy as np
 from fastclust.kmeans.refine.effort import Effort, look_work
 from fastclust.kmeans.refine.hartigan import State, new_state
 from fastclust.kmeans.refine.moves import LEAST_GAIN, Limits, Progress, new_record, try_moves
+from fastclust.kmeans.refine.pairing import paired_moves
 from fastclust.kmeans.refine.sample import Drawn, draw_sample, is_clear_cut
 from fastclust.kmeans.result import Result
 from fastclust.runtime.arrays import Doubles
@@ -72,7 +73,10 @@ def propose(
 ) -> Proposal | None:
     """Padded centres to start from, unless the search found nothing worth a Lloyd run."""
     k = len(best.centers)
-    if not (size := effort.sample_size(points, k)) or is_clear_cut(points, best):
+    if not (size := effort.sample_size(points, k)):
+        centers, moved = paired_moves(points, best)
+        return Proposal(centers, tuple(moved)) if moved else None
+    if is_clear_cut(points, best):
         return None
     drawn = draw_sample(points, best, size, rng)
     labels, is_whole = drawn.labels, drawn.is_whole

@@ -34,7 +34,7 @@ def plusplus_rows(
 ) -> Array:
     """k different rows. Each step keeps the best of `trials` draws by weight times error."""
     space = space.for_centers(k)
-    if not is_large(space.points, k):
+    if not is_large(space.points, k, trials):
         return _among_all(k, trials, rng, advance, space)
     ids, sample = seeding_sample(space.points, k, rng)
     return space.points.row_numbers(ids[_among_all(k, trials, rng, advance, sample)]).astype(

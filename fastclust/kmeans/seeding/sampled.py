@@ -14,7 +14,7 @@ from fastclust.sources.outline import Outline
 from fastclust.sources.points import Points
 from fastclust.sources.sampling import MANY_ROWS, draw_rows, evenly, joined
 
-_FEWEST_ROWS, _ROWS_PER_CENTER = 50_000, 100
+_FEWEST_ROWS, _ROWS_PER_CENTER = 4000, 100
 _WORTH_SAMPLING = 8
 
 
@@ -22,8 +22,9 @@ def _sample_size(k: int) -> int:
     return max(_FEWEST_ROWS, _ROWS_PER_CENTER * k)
 
 
-def is_large(points: Outline, k: int) -> bool:
-    return points.n_present > max(MANY_ROWS, _WORTH_SAMPLING * _sample_size(k))
+def is_large(points: Outline, k: int, trials: int) -> bool:
+    """Those who ask for the plain form get its exact distribution, up to very many rows."""
+    return points.n_present > max(MANY_ROWS * (trials == 1), _WORTH_SAMPLING * _sample_size(k))
 
 
 def _errors(centers: Doubles, points: Points) -> Doubles:
