@@ -12,6 +12,7 @@ from sklearn.base import (
 )
 
 from fastclust.runtime.arrays import Array
+from fastclust.sources.checks import is_dask
 
 
 class LabelsMixin:
@@ -24,6 +25,11 @@ class LabelsMixin:
         """Fit, and return `labels_`."""
         self.fit(X, sample_weight=sample_weight)
         return self.labels_
+
+    def __getstate__(self) -> Any:
+        """Lazy labels would carry the training rows along."""
+        state: Any = super().__getstate__()
+        return {name: value for name, value in state.items() if not is_dask(value)}
 
 
 class DistanceTransformer(

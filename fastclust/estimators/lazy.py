@@ -6,6 +6,7 @@ from typing import Any, cast
 
 import numpy as np
 from numpy.typing import DTypeLike
+from sklearn import get_config
 
 from fastclust.estimators.columns import check_columns, stand_in
 from fastclust.runtime.arrays import Array
@@ -28,6 +29,14 @@ def _light(model: Any, X: Any) -> Any:
 
 def lazily(model: Any, method: str, X: Any, dtype: DTypeLike, width: int | None = None) -> Array:
     """A Dask array, which stands where a NumPy one would."""
+    container = getattr(model, "_sklearn_output_config", {}).get(
+        "transform", get_config()["transform_output"]
+    )
+    if method == "transform" and container != "default":
+        raise TypeError(
+            f"A {container} frame would gather the distances of all Dask rows. Call "
+            "set_output(transform='default') for a lazy array."
+        )
     return cast(Array, map_rows(partial(_call, _light(model, X), method, dtype), X, dtype, width))
 
 

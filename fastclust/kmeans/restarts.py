@@ -41,6 +41,7 @@ from fastclust.sources.sampling import generator
 # the GIL; above, one run keeps the threads busy.
 _SIDE_BY_SIDE = (100e3, 5e6)
 _TYPICAL_PASSES = 30
+_SAMPLE_ITERATIONS = 300
 
 
 class Settings(NamedTuple):
@@ -96,24 +97,26 @@ def prepare(X: Any, sample_weight: Any, metric: str) -> Space | Spread:
 def _sharded_starts(rows: Shards, k: int, settings: Settings, plan: Plan) -> Iterator[Doubles]:
     """Unless they are given, they are found on a sample, and that is where they are refined."""
     init, effort = settings.init, as_effort(settings.refine)
-    if not (isinstance(init, str) or callable(init)):
+    if not isinstance(init, str):
+        if callable(init) or effort is THOROUGH:
+            raise ValueError(
+                "A callable init, and refine=True from given centres, need all rows in one "
+                "process. "
+                "For Dask input, name a method, or pass centres and leave refine at its default."
+            )
         start, reach = as_start(init, rows, k)
         rows.require_summable(max(reach, rows.extent.magnitude))
-        if effort is not THOROUGH:
-            yield start
-            return
+        yield start
+        return
     sample = seeding_sample(rows, k, generator(plan.seed, 0, 1))[1]
     starts = Starts(sample, k, init, settings.n_init, plan.seed)
-    quiet = Plan(stop_rule(sample.points, plan.stop.max_iter, None), plan.seed)
+    quiet = Plan(stop_rule(sample.points, _SAMPLE_ITERATIONS, None), plan.seed)
     for run in range(starts.count):
         if effort is None:
             yield starts.centers(run)
         else:
-            partition = _partition(quiet, starts, run)
-            result = refined(
-                run_lloyd(quiet, partition, run), effort, quiet, starts.space, partition
-            )
-            yield padded(result.centers)
+            result = run_lloyd(quiet, partition := _partition(quiet, starts, run), run)
+            yield padded(refined(result, effort, quiet, starts.space, partition).centers)
 
 
 def _fit_sharded(rows: Spread, k: int, settings: Settings, plan: Plan) -> Result:

@@ -33,7 +33,8 @@ def refuse_dask(values: object, name: str) -> None:
     if is_dask(values):
         raise TypeError(
             f"{name} is a Dask collection, but this needs all rows in one process. Pass "
-            f"{name}.compute() or a sample. KMeans and GaussianMixture fit Dask input in place."
+            f"{name}.compute() or a sample. Only X and its weights can stay on Dask, in a fit of "
+            "KMeans or GaussianMixture."
         )
 
 

@@ -223,8 +223,11 @@ def sum_rows(function: Callable[[Any, Any], Any], X: Any, sample_weight: Any) ->
 
     X, shared = _in_order(X), dask.delayed(partial(_if_weighty, function), traverse=False)
     pairs = zip(_partitions(X), _weight_partitions(sample_weight, X), strict=True)
-    return sum(dask.compute(*(dask.delayed(_apply)(shared, 0, *pair) for pair in pairs)))
+    parts = dask.compute(*(dask.delayed(_apply)(shared, None, *pair) for pair in pairs))
+    if all(part is None for part in parts):
+        raise ValueError("X has no rows, or sample_weight is zero in every row.")
+    return sum(part for part in parts if part is not None)
 
 
 def _if_weighty(function: Callable[[Any, Any], Any], rows: Any, weights: Any) -> Any:
-    return function(rows, weights) if weights is None or np.any(weights) else 0
+    return function(rows, weights) if weights is None or np.any(weights) else None

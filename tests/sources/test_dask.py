@@ -213,3 +213,16 @@ def test_bad_rows_are_found_in_their_partition():
         fc.KMeans(2).fit(da.from_array(X, CHUNKS), sample_weight=np.ones(5))
     with pytest.raises(ValueError, match="For Dask input, on_empty"):
         fc.KMeans(2, on_empty="random").fit(da.from_array(X))
+
+
+def test_nothing_else_gathers_the_rows_or_passes_in_silence():
+    rows = da.from_array(X, CHUNKS)
+    model = fc.KMeans(3).fit(rows)
+    assert len(pickle.dumps(model)) < X.nbytes / 10
+    with pytest.raises(ValueError, match="zero in every row"):
+        model.score(rows, sample_weight=np.zeros(len(X)))
+    with pytest.raises(TypeError, match="would gather"):
+        model.set_output(transform="pandas").transform(rows)
+    for options in ({"init": X[:3], "refine": True}, {"init": lambda X, k, random_state: X[:k]}):
+        with pytest.raises(ValueError, match="one process"):
+            fc.KMeans(3, **options).fit(rows)

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy.sparse import csr_array
 
 import fastclust as fc
 from fastclust.kmeans import seeding
@@ -76,3 +77,9 @@ def test_seeding_many_rows_takes_a_sample_that_has_the_rare_group(
         assert rows.max() >= 40_000
         assert weights is None or weights[rows].all()
     assert max(sizes) < 3000
+
+
+@pytest.mark.parametrize("form", [np.asarray, csr_array])
+def test_a_sample_of_tiny_rows_is_not_refused(form):
+    X = np.r_[clustered(34_000, 2, 3) * 1e-150, [[1, 1]]]
+    assert 34_000 in fc.kmeans.plusplus(form(X), 3, random_state=0).indices

@@ -39,6 +39,13 @@ def _chances(
     return chances + even(part) / 2
 
 
+def _as_sample(rows: Outline, values: Array, weights: Doubles) -> Points:
+    """It has the extent of all rows, so it is refused for its size only if they are."""
+    sample = as_points(values, weights, metric_of(rows))
+    sample.join(rows.extent, sample.weight_extent, 0, 0)
+    return sample
+
+
 def sample_for_seeding(
     rows: Outline, k: int, seed_rows: Callable[[Space], Array], rng: np.random.Generator
 ) -> tuple[Array, Space]:
@@ -47,9 +54,9 @@ def sample_for_seeding(
     An even sample gives rough centres, by `seed_rows`. The second is drawn half evenly and half by
     error under them, so it has the far rows and rare groups that the first missed.
     """
-    size, metric = _sample_size(k), metric_of(rows)
+    size = _sample_size(k)
     ids, values, weights = draw_rows(rows, even := evenly(rows, size), rng)
-    rough = as_points(values, weights, metric)
+    rough = _as_sample(rows, values, weights)
     if len(ids) == rows.n_present:
         return ids, Space(rough)
     centers = rough.as_centers(chosen := seed_rows(Space(rough)))
@@ -59,4 +66,4 @@ def sample_for_seeding(
     # A rare group that has a rough centre has little error, and would be missed without it.
     chosen = chosen[~np.isin(ids[chosen], second[0])]
     ids, values, weights = joined([second, (ids[chosen], values[chosen], weights[chosen])])
-    return ids, Space(as_points(values, weights, metric))
+    return ids, Space(_as_sample(rows, values, weights))
