@@ -6,7 +6,7 @@ from tests.support import run_python
 FINGERPRINT = """
     import hashlib
     from scipy.sparse import csr_array
-    from fastclust import MiniBatchKMeans, density, kmeans, kmedoids, mixture
+    from fastclust import MiniBatchKMeans, density, kmeans, kmedoids, metrics, mixture, profile
     from tests.support import clustered
 
     for d in (3, 20, 100):
@@ -24,6 +24,10 @@ FINGERPRINT = """
         print(hashlib.sha256(labels).hexdigest())
     for d, eps in ((2, 0.2), (2, 3), (11, 2.6)):
         print(hashlib.sha256(density.dbscan(X[:, :d], eps).labels).hexdigest())
+    X = clustered(7001, 11, 7)
+    for k in (3, 7):
+        labels = kmeans.fit(X, k, random_state=0).labels
+        print(round(metrics.silhouette_score(X, labels), 9), profile(X, labels))
 """
 TARGETS = [
     pytest.param(

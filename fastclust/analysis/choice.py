@@ -16,7 +16,7 @@ from fastclust.analysis.structure import has_structure
 from fastclust.estimators.inspection import is_mixture, objective_name
 from fastclust.estimators.kmeans import KMeans
 from fastclust.runtime.progress import Advance, progress_bar, silent
-from fastclust.sources.checks import RandomState, as_count
+from fastclust.sources.settings import RandomState, as_count
 from fastclust.tables import Table, Tabular
 
 FIRST_LIMIT, LAST_LIMIT = 20, 100  # of the search without `ks`
@@ -125,6 +125,7 @@ def _judge_all(
 
 
 def _search(judge: Judge, criterion: str, verdicts: dict[int, Verdict], advance: Advance) -> None:
+    """Judge k from 2 on, and widen the range while the best lies near its end."""
     limit, most = FIRST_LIMIT, min(LAST_LIMIT, judge.n - 1)
     for k in range(2, most + 1):
         _judge_all(judge, [k], verdicts, advance)
@@ -132,9 +133,8 @@ def _search(judge: Judge, criterion: str, verdicts: dict[int, Verdict], advance:
             del verdicts[k]
             return
         if k == limit:
-            if (
-                _pick({j: verdicts[j] for j in range(2, k + 1)}, criterion) or 0
-            ) <= _NEAR_THE_END * limit:
+            best = _pick({j: verdicts[j] for j in range(2, k + 1)}, criterion)
+            if (best or 0) <= _NEAR_THE_END * limit:
                 return
             limit = round(limit * _WIDENING)
 

@@ -18,9 +18,9 @@ from fastclust.kmedoids.problem import Problem
 from fastclust.metrics.dispersion import calinski_harabasz, row_count
 from fastclust.metrics.groups import Groups
 from fastclust.metrics.silhouettes import affordable_size, silhouette_of
-from fastclust.sources.checks import as_count
 from fastclust.sources.points import Points
 from fastclust.sources.sampling import draw_distinct
+from fastclust.sources.settings import as_count
 
 _FEWEST_DRAWN = 500  # rows, under uneven weights
 _WIDEST_BOX = 4000  # columns

@@ -11,7 +11,8 @@ from fastclust.analysis.summaries import closest_rows, summarize
 from fastclust.geometry.dissimilarity.gower import columns_of, is_missing, learn_gower
 from fastclust.metrics.groups import Groups, as_label_array, is_noise, noise_note
 from fastclust.runtime.arrays import Array, Doubles
-from fastclust.sources.checks import as_count, as_matrix, as_weights, is_sparse, refuse_dask
+from fastclust.sources.checks import as_matrix, as_weights, is_sparse, refuse_dask
+from fastclust.sources.settings import as_count
 from fastclust.tables import Table, Tabular, show
 
 _DAY = 86_400

@@ -13,7 +13,8 @@ from fastclust.estimators.kmeans import KMeans
 from fastclust.estimators.kmedoids import KMedoids
 from fastclust.estimators.minibatch import MiniBatchKMeans
 from fastclust.estimators.mixture import GaussianMixture
-from fastclust.sources.checks import RandomState, as_seed, refuse_dask
+from fastclust.sources.checks import refuse_dask
+from fastclust.sources.settings import RandomState, as_seed
 
 SEEDED = (KMeans, MiniBatchKMeans, KMedoids, GaussianMixture)
 

@@ -14,7 +14,7 @@ from fastclust.metrics.agreement import adjusted_rand
 from fastclust.metrics.groups import Groups
 from fastclust.runtime.arrays import Array, Doubles
 from fastclust.runtime.progress import progress_bar
-from fastclust.sources.checks import as_count
+from fastclust.sources.settings import as_count
 from fastclust.tables import Table, Tabular, show
 
 QUANTILES = (0.0, 0.05, 0.25, 0.5, 0.75, 0.95, 1.0)

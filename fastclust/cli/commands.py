@@ -16,7 +16,7 @@ import numpy as np
 import fastclust
 from fastclust.cli.dataset import prepare
 from fastclust.cli.files.sheet import Dialect
-from fastclust.cli.files.source import open_source
+from fastclust.cli.files.source import Source, open_source
 from fastclust.cli.methods import Run, run_method
 from fastclust.cli.summary import (
     Lines,
@@ -72,45 +72,41 @@ def _record(run: Run, path: Path) -> dict[str, Any]:
     return record | {"preparation": data.notes}
 
 
+def _write_rows(source: Source, run: Run, centers: list[Any], options: Namespace) -> Lines:
+    labels, palette = run.found.labels, None
+    if (picture := source.picture) and run.data.names == picture.names:
+        palette = np.column_stack(centers)
+    elif picture:
+        palette = mean_colors(picture.X, labels, run.found.k)
+    labels = run.data.in_file_order(labels)
+    notes = source.write(options.output, labels, palette, verbatim=options.verbatim)
+    return _written("output", options.output, notes)
+
+
 def run_clustering(options: Namespace) -> None:
     inputs = [options.file, *([Path(options.weights)] if options.weights else [])]
     _require_safe(inputs, [path for path in (options.output, options.report, options.save) if path])
     page = import_module("fastclust.cli.report") if options.report else None
-    out = sys.stderr if options.json else sys.stdout
-    with open_source(
-        options.file, _dialect(options), wants_words=options.metric == "levenshtein"
-    ) as source:
+    wants_words = options.metric == "levenshtein"
+    with open_source(options.file, _dialect(options), wants_words=wants_words) as source:
         if options.output:
             source.require_writable_as(options.output)
         run = run_method(prepare(source, options), options, sys.stderr.isatty())
-        data, found = run.data, run.found
-        sizes, centers = sizes_of(found.labels, found.k), centers_of(run)
-        lines, table = describe_run(run, sizes), center_table(run, sizes, centers)
-        lines += [("warning", found.shortfall)] if found.shortfall else []
-        written: Lines = []
-        if options.output:
-            palette = None
-            if picture := source.picture:
-                has_all = data.names == picture.names
-                palette = (
-                    np.column_stack(centers)
-                    if has_all
-                    else mean_colors(picture.X, found.labels, found.k)
-                )
-            notes = source.write(
-                options.output, data.in_file_order(found.labels), palette, verbatim=options.verbatim
-            )
-            written += _written("output", options.output, notes)
+        found, centers = run.found, centers_of(run)
+        written = _write_rows(source, run, centers, options) if options.output else []
+    sizes = sizes_of(found.labels, found.k)
+    lines, table = describe_run(run, sizes), center_table(run, sizes, centers)
     if options.save:
         fastclust.save(run.model, options.save)
         written += _written("model", options.save, [])
     record = _record(run, options.file) if options.json or page else {}
     if page:
-        text = page.report(f"{options.command} of {options.file.name}", run, lines, table, record)
+        steps = [*lines, ("warning", found.shortfall)] if found.shortfall else lines
+        text = page.report(f"{options.command} of {options.file.name}", run, steps, table, record)
         with replacing(options.report) as draft:
             draft.write_text(text, encoding="utf-8", errors="replace")
         written += _written("report", options.report, [])
-    say([line for line in lines if line[0] != "warning"] + written, out)
+    say(lines + written, out := sys.stderr if options.json else sys.stdout)
     if found.k and len(table) > 2:
         print(f"\n{table!r}", file=out)
     if found.shortfall:
@@ -134,9 +130,8 @@ def run_predict(options: Namespace) -> None:
         data.notes += repeated
         k = getattr(clusterer, count_name(clusterer), None) or int(clusterer.labels_.max()) + 1
         lines = describe_rows(data, sizes_of(labels, k))
-        lines += [("noise", f"{np.count_nonzero(labels < 0):,} rows, labelled -1")] * bool(
-            labels.min() < 0
-        )
+        if noise := np.count_nonzero(labels < 0):
+            lines.append(("noise", f"{noise:,} rows, labelled -1"))
         if options.output:
             palette = palette_of(model, source.matrix, labels, k) if source.picture else None
             notes = source.write(

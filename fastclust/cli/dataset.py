@@ -170,8 +170,8 @@ def _require_radians(data: Dataset) -> None:
     if np.nanmax(np.abs(data.X[:, 0])) > np.pi / 2 or np.nanmax(np.abs(data.X)) > 2 * np.pi:
         raise ValueError(
             f"--metric haversine takes {listing(data.names)} as latitude and longitude, and "
-            "they are "
-            "too large for that. For degrees pass --scale degrees; --columns sets their order."
+            "they are too large for that. For degrees pass --scale degrees; --columns sets their "
+            "order."
         )
     data.notes.append(
         f"latitude and longitude, in radians or converted to them: {listing(data.names)}"
@@ -216,9 +216,9 @@ def prepare(source: Source, options: Namespace) -> Dataset:
         columns = dict(data.original.items())
         data.recipe = learn_recipe(columns, data.weights, **data.steps)
         data.X = data.recipe.apply(list(columns.values()))
-        data.notes += ["missing values filled with their column's median"] * fills + [
-            _SCALE_NOTES[scale]
-        ]
+        if fills:
+            data.notes.append("missing values filled with their column's median")
+        data.notes.append(_SCALE_NOTES[scale])
     else:
         data.X = as_items(data.original, metric)
     if metric == "haversine" and len(data.names) == 2:

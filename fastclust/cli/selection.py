@@ -131,9 +131,8 @@ def select(
     if len(reasons) == len(candidates):
         raise ValueError(
             "The table has no column of numbers; it was read as "
-            f"{', '.join(map(repr, names[:20]))}. "
-            "If that is wrong, pass --delimiter or --skip-rows. For text, use kmedoids "
-            "--metric gower."
+            f"{', '.join(map(repr, names[:20]))}. If that is wrong, pass --delimiter or "
+            "--skip-rows. For text, use kmedoids --metric gower."
         )
     for reason in dict.fromkeys(reasons.values()):
         notes.append(

@@ -14,7 +14,8 @@ from fastclust.density.neighbors import Neighbors
 from fastclust.geometry.dissimilarity.names import Metric, MetricName, as_metric
 from fastclust.runtime.arrays import Array, Doubles
 from fastclust.runtime.progress import progress_bar
-from fastclust.sources.checks import as_count, as_weights
+from fastclust.sources.checks import as_weights
+from fastclust.sources.settings import as_count
 
 _MOST_MIN_SAMPLES = 10**13  # A weight of 1 must still be a whole number of units.
 _OUTLYING = 0.005  # of the rows, whose distances would flatten the rest of the curve

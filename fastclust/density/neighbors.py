@@ -13,7 +13,8 @@ from fastclust.geometry.dissimilarity.items import Items
 from fastclust.geometry.dissimilarity.names import Metric
 from fastclust.geometry.dissimilarity.vectors import Vectors
 from fastclust.runtime.arrays import Array, Doubles
-from fastclust.sources.checks import as_count, is_sparse
+from fastclust.sources.checks import is_sparse
+from fastclust.sources.settings import as_count
 
 _NARROW = 32  # columns; sparse rows this short are made dense, for the boxes
 _FEW_QUERIES = 16  # are not worth sorting the cores for

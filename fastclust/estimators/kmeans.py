@@ -15,7 +15,7 @@ from fastclust.kmeans.runs import Callback
 from fastclust.kmeans.sharded import Spread
 from fastclust.kmeans.starts import Init
 from fastclust.runtime.arrays import Array
-from fastclust.sources.checks import RandomState
+from fastclust.sources.settings import RandomState
 
 
 class KMeans(CenterModel):

@@ -19,7 +19,8 @@ from fastclust.kmedoids.problem import Problem, medoid_weights
 from fastclust.kmedoids.result import Result
 from fastclust.kmedoids.runs import Callback, Settings, fit_medoids
 from fastclust.runtime.arrays import Array
-from fastclust.sources.checks import RandomState, is_dask
+from fastclust.sources.checks import is_dask
+from fastclust.sources.settings import RandomState
 
 
 class KMedoids(DistanceTransformer):

@@ -20,8 +20,9 @@ from fastclust.mixture.restarts import Callback, Earlier, Settings, fit_mixture
 from fastclust.mixture.result import Result
 from fastclust.mixture.sweep import Answers, Sweeper
 from fastclust.runtime.arrays import Array, Doubles
-from fastclust.sources.checks import RandomState, as_count, as_flag, as_seed, as_weights, is_dask
+from fastclust.sources.checks import as_weights, is_dask
 from fastclust.sources.points import Points
+from fastclust.sources.settings import RandomState, as_count, as_flag, as_seed
 
 
 class GaussianMixture(LabelsMixin, DensityMixin, BaseEstimator):

@@ -5,9 +5,10 @@ from numpy.typing import ArrayLike
 
 from fastclust.geometry.distance import Exact, inertia_of, row_errors
 from fastclust.runtime.arrays import Array, Doubles, Indices
-from fastclust.sources.checks import as_choice, is_sparse
+from fastclust.sources.checks import is_sparse
 from fastclust.sources.outline import SMALLEST_MAGNITUDE, Outline
 from fastclust.sources.points import Points
+from fastclust.sources.settings import as_choice
 from fastclust.sources.sparse import SparsePoints, center_points
 
 METRICS = ("euclidean", "cosine")

@@ -10,7 +10,7 @@ from fastclust.geometry.distance import row_errors
 from fastclust.geometry.supports import with_supports
 from fastclust.runtime.arrays import Array, Doubles
 from fastclust.runtime.pool import spread
-from fastclust.sources.checks import new_distances
+from fastclust.sources.memory import new_distances
 from fastclust.sources.points import Points
 from fastclust.sources.rows import padded
 

@@ -17,8 +17,9 @@ from fastclust.kmeans.seeding import default_trials, plusplus_rows
 from fastclust.kmeans.starts import Init, as_center_count
 from fastclust.runtime.arrays import Array, Doubles
 from fastclust.runtime.outcome import ConvergenceWarning
-from fastclust.sources.checks import RandomState, as_count, as_labels, as_seed
+from fastclust.sources.checks import as_labels
 from fastclust.sources.sampling import generator
+from fastclust.sources.settings import RandomState, as_count, as_seed
 
 
 class Seeds(NamedTuple):

@@ -24,18 +24,18 @@ from fastclust.kmeans.starts import Init, Starts, as_center_count, as_start
 from fastclust.kmeans.stopping import stop_rule
 from fastclust.runtime.arrays import Doubles
 from fastclust.runtime.pool import spread
-from fastclust.sources.checks import (
+from fastclust.sources.checks import is_dask
+from fastclust.sources.dask_rows import Shards
+from fastclust.sources.rows import padded
+from fastclust.sources.sampling import generator
+from fastclust.sources.settings import (
     RandomState,
     as_amount,
     as_callback,
     as_choice,
     as_count,
     as_seed,
-    is_dask,
 )
-from fastclust.sources.dask_rows import Shards
-from fastclust.sources.rows import padded
-from fastclust.sources.sampling import generator
 
 # Runs go side by side when one pass costs this many nanoseconds. Below, they would queue on
 # the GIL; above, one run keeps the threads busy.

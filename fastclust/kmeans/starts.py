@@ -11,10 +11,11 @@ from fastclust.geometry.space import Space
 from fastclust.kmeans.seeding import default_trials, plusplus_rows, random_rows
 from fastclust.runtime.arrays import Doubles, read_only
 from fastclust.runtime.progress import progress_bar
-from fastclust.sources.checks import as_choice, as_cluster_count, as_count, require_memory
+from fastclust.sources.memory import require_memory
 from fastclust.sources.outline import Outline
 from fastclust.sources.rows import padded
 from fastclust.sources.sampling import generator
+from fastclust.sources.settings import as_choice, as_cluster_count, as_count
 from fastclust.sources.sparse import center_points
 
 Init = str | ArrayLike | Callable[..., ArrayLike]

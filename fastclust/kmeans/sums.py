@@ -20,8 +20,8 @@ from fastclust.runtime.exact import TERMS, condense, new_ledger, partial_sums
 from fastclust.runtime.jit import generic, inline, kernel, variant
 from fastclust.runtime.pool import spread
 from fastclust.runtime.simd import Vector, accumulate, fma, full, load, minimum, sum_lanes
-from fastclust.sources.checks import require_memory
 from fastclust.sources.extent import Extent
+from fastclust.sources.memory import require_memory
 from fastclust.sources.outline import Outline
 from fastclust.sources.points import Points
 from fastclust.sources.rows import COLUMNS, Rows, SparseRows, entries, read_padded, request_rows

@@ -17,8 +17,8 @@ from fastclust.kmedoids.starts import as_medoids
 from fastclust.kmedoids.sums import Levels, Sums
 from fastclust.runtime.arrays import Doubles
 from fastclust.runtime.outcome import ConvergenceWarning
-from fastclust.sources.checks import RandomState
 from fastclust.sources.rows import as_rows
+from fastclust.sources.settings import RandomState
 
 
 def fit(

@@ -6,8 +6,8 @@ from fastclust.geometry.dissimilarity.given import Given
 from fastclust.geometry.dissimilarity.items import QUICK_ERROR, Items
 from fastclust.geometry.frame import ROUNDOFF
 from fastclust.runtime.arrays import Array, Doubles
-from fastclust.sources.checks import require_memory
 from fastclust.sources.extent import measure
+from fastclust.sources.memory import require_memory
 from fastclust.sources.rows import as_rows
 
 _FIT_FOR_FLOAT32 = (1e-25, 1e25)

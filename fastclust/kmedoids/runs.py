@@ -16,7 +16,9 @@ from fastclust.kmedoids.starts import as_medoids
 from fastclust.runtime.arrays import Array, Doubles
 from fastclust.runtime.outcome import says_stop
 from fastclust.runtime.progress import progress_bar
-from fastclust.sources.checks import (
+from fastclust.sources.points import weight_by
+from fastclust.sources.sampling import draw_distinct, generator
+from fastclust.sources.settings import (
     RandomState,
     as_callback,
     as_choice,
@@ -25,8 +27,6 @@ from fastclust.sources.checks import (
     as_flag,
     as_seed,
 )
-from fastclust.sources.points import weight_by
-from fastclust.sources.sampling import draw_distinct, generator
 
 Callback = Callable[[Iteration], object]
 METHODS = ("auto", "pam", "fasterpam", "alternate", "sample")

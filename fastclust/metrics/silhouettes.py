@@ -15,7 +15,9 @@ from fastclust.metrics.moments import from_moments
 from fastclust.metrics.sampled import sampled_scores
 from fastclust.metrics.standings import Standings, from_matrix, from_tiles
 from fastclust.runtime.arrays import Array, Doubles
-from fastclust.sources.checks import RandomState, as_count, as_seed, is_sparse, new_distances
+from fastclust.sources.checks import is_sparse
+from fastclust.sources.memory import new_distances
+from fastclust.sources.settings import RandomState, as_count, as_seed
 from fastclust.tables import Table, Tabular
 
 

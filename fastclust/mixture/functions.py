@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 from fastclust.mixture.restarts import Callback, Settings, fit_mixture
 from fastclust.mixture.result import Result
 from fastclust.runtime.outcome import ConvergenceWarning
-from fastclust.sources.checks import RandomState
+from fastclust.sources.settings import RandomState
 
 
 def fit(

@@ -19,7 +19,12 @@ from fastclust.mixture.statistics import Observations
 from fastclust.runtime.arrays import Doubles
 from fastclust.runtime.outcome import says_stop
 from fastclust.runtime.progress import progress_bar
-from fastclust.sources.checks import (
+from fastclust.sources.checks import is_dask
+from fastclust.sources.dask_rows import Shards
+from fastclust.sources.memory import require_memory
+from fastclust.sources.points import Points
+from fastclust.sources.sampling import generator
+from fastclust.sources.settings import (
     RandomState,
     as_amount,
     as_callback,
@@ -27,12 +32,7 @@ from fastclust.sources.checks import (
     as_cluster_count,
     as_count,
     as_seed,
-    is_dask,
-    require_memory,
 )
-from fastclust.sources.dask_rows import Shards
-from fastclust.sources.points import Points
-from fastclust.sources.sampling import generator
 
 Callback = Callable[[Iteration], object]
 _BYTES_PER_CELL = 100  # of the covariances: their copies, factors and sums

@@ -18,7 +18,7 @@ from fastclust.runtime.arrays import Array, Doubles, Indices, aligned_zeros, rou
 from fastclust.runtime.jit import inline, kernel
 from fastclust.runtime.pool import PerWorker, spread
 from fastclust.runtime.simd import load, minimum, store, where
-from fastclust.sources.checks import require_memory
+from fastclust.sources.memory import require_memory
 from fastclust.sources.points import Points
 from fastclust.sources.rows import Rows, padded
 

@@ -9,7 +9,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from fastclust.prepare.recipe import Recipe, learn_recipe
 from fastclust.runtime.arrays import Doubles
-from fastclust.sources.checks import as_choice, as_matrix, as_weights
+from fastclust.sources.checks import as_matrix, as_weights
+from fastclust.sources.settings import as_choice
 
 
 def _named(X: Any, names: list[str]) -> dict[str, Doubles]:

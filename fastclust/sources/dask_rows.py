@@ -13,8 +13,9 @@ from numpy.typing import DTypeLike
 
 from fastclust.runtime.arrays import round_up
 from fastclust.runtime.pool import alone
-from fastclust.sources.checks import is_dask, is_sparse, require_memory
+from fastclust.sources.checks import is_dask, is_sparse
 from fastclust.sources.extent import Extent
+from fastclust.sources.memory import require_memory
 from fastclust.sources.outline import Outline
 from fastclust.sources.points import Points
 from fastclust.sources.rows import COLUMNS

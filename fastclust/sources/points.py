@@ -1,6 +1,5 @@
 """Checked, weighted rows in memory."""
 
-import copy
 import math
 import mmap
 from collections.abc import Callable
@@ -139,6 +138,7 @@ class Points(Outline):
         self._hold(self.X, self.scales)
 
     def __copy__(self) -> Self:
+        """Without the detour through the state above."""
         other = object.__new__(type(self))
         vars(other).update(vars(self))
         return other
@@ -204,7 +204,7 @@ class Points(Outline):
 
     def scaled(self, scales: Doubles) -> Self:
         """The same memory, with each row read times its scale, which makes its length 1."""
-        other = copy.copy(self)
+        other = self.__copy__()
         other._hold(self.X, scales)
         exponent = math.frexp(self.extent.quantum)[1] + math.frexp(scales.min())[1]
         other._extent = Extent(-1.001, 1.001, math.ldexp(1.0, max(exponent - 54, -1074)))

@@ -6,14 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fastclust.runtime.arrays import Array, Doubles, Indices, read_only
-from fastclust.sources.checks import (
-    MOST_SPARSE_COLUMNS,
-    as_compressed,
-    is_sparse,
-    not_finite,
-    require_memory,
-)
+from fastclust.sources.checks import MOST_SPARSE_COLUMNS, as_compressed, is_sparse, not_finite
 from fastclust.sources.extent import Extent, measure
+from fastclust.sources.memory import require_memory
 from fastclust.sources.points import Points
 from fastclust.sources.rows import Rows, SparseRows
 

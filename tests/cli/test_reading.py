@@ -237,3 +237,8 @@ def test_rows_labelled_as_totals_are_left_out(cluster):
     )[1]
     assert "totals: data row 7, 8" in output
     assert "sizes 3 3 inertia 4 " in output
+
+
+def test_a_category_named_average_is_no_total(cluster):
+    lines = [f"{('good', 'average')[i % 2]},{line}" for i, line in enumerate(LINES)]
+    assert "sizes 3 3 " in cluster("a.csv", "\n".join(["rating,x,y", *lines]))[1]

@@ -54,6 +54,7 @@ def count_titles(lines: list[Line]) -> int:
     return 0
 
 
-def is_summary(line: Line) -> bool:
-    """Whether its first filled cell is a word such as Total."""
-    return bool(_SUMMARY.fullmatch(next(filter(None, line), "")))
+def is_summary(line: Line, earlier: list[Line]) -> bool:
+    """Whether its first filled cell is a word such as Total, which no `earlier` line has."""
+    word = next(filter(None, line), "")
+    return bool(_SUMMARY.fullmatch(word)) and not any(word in each for each in earlier)

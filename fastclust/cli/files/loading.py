@@ -126,7 +126,9 @@ def _hold_text(sheet: Sheet, path: Path, dialect: Dialect, folder: Path) -> None
     sheet.hold(f"lines WHERE rowid >= {top}", header, len(first), f"rowid - {top}")
     start = max(sheet.n - _LAST_LINES, 0)
     last = _lines(sheet, f"rowid >= {top + start}") if len(first) > 1 and start else []
-    sheet.summary_rows = [start + at for at, line in enumerate(last) if is_summary(line)]
+    sheet.summary_rows = [
+        start + at for at, line in enumerate(last) if is_summary(line, lines[top : top + start])
+    ]
     if sheet.summary_rows:
         sheet.notes.append(
             "left out, as totals: data row " + ", ".join(str(row + 1) for row in sheet.summary_rows)

@@ -9,7 +9,7 @@ from numpy.typing import DTypeLike
 
 from fastclust.geometry.dissimilarity.blocks import COARSE, FINE
 from fastclust.runtime.arrays import Array, Doubles
-from fastclust.sources.checks import new_distances
+from fastclust.sources.memory import new_distances
 from fastclust.sources.reorder import rows_at
 
 QUICK_ERROR = 2.0**-30  # between a quick value and the definition's, with room to spare

@@ -15,7 +15,8 @@ from fastclust.geometry.dissimilarity.given import Given
 from fastclust.geometry.dissimilarity.gower import Gower, learn_gower
 from fastclust.geometry.dissimilarity.items import Items
 from fastclust.runtime.arrays import Array
-from fastclust.sources.checks import as_choice, refuse_dask
+from fastclust.sources.checks import refuse_dask
+from fastclust.sources.settings import as_choice
 
 MetricName = str | Callable[..., float]
 _METRICS: dict[str, Callable[..., Any]] = {

@@ -26,9 +26,10 @@ from fastclust.geometry.dissimilarity.pairs import (
 )
 from fastclust.geometry.metric import lengths_of
 from fastclust.runtime.arrays import Array, Doubles
-from fastclust.sources.checks import as_amount, as_matrix, is_sparse
+from fastclust.sources.checks import as_matrix, is_sparse
 from fastclust.sources.outline import SMALLEST_MAGNITUDE
 from fastclust.sources.points import Points
+from fastclust.sources.settings import as_amount
 from fastclust.sources.sparse import SparsePoints, as_sparse
 
 _LEAST_POWER = 0.1  # The root of a smaller one soon overflows.

@@ -24,9 +24,9 @@ from fastclust.runtime.arrays import Array, Doubles, Indices
 from fastclust.runtime.exact import exact_sum
 from fastclust.runtime.outcome import says_stop, too_few_clusters
 from fastclust.runtime.progress import progress_bar
-from fastclust.sources.checks import RandomState, as_amount, as_callback, as_count, as_seed
 from fastclust.sources.points import Points
 from fastclust.sources.rows import padded
+from fastclust.sources.settings import RandomState, as_amount, as_callback, as_count, as_seed
 from fastclust.sources.sparse import center_points
 
 

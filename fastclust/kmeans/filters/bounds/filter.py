@@ -32,7 +32,7 @@ from fastclust.runtime.cpu import LANES
 from fastclust.runtime.jit import kernel
 from fastclust.runtime.pool import PerWorker, spread
 from fastclust.runtime.simd import bits, count_bits, gather, iota, load, minimum, store
-from fastclust.sources.checks import require_memory
+from fastclust.sources.memory import require_memory
 from fastclust.sources.rows import Rows
 
 _BAND_BYTES = 2**16
