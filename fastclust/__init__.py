@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 import fastclust.runtime.threads  # noqa: F401 (so that threadpoolctl knows the pool from the start)
+from fastclust.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from fastclust import density, kmeans, kmedoids, metrics, mixture, plot, reference
@@ -20,7 +21,6 @@ if TYPE_CHECKING:
     from fastclust.storage.files import load, save
     from fastclust.storage.records import record, replay
 
-__version__ = "0.1.0"
 __all__ = [
     "DBSCAN",
     "GaussianMixture",

@@ -4,7 +4,7 @@ import platform
 from importlib import metadata
 from typing import Any
 
-import fastclust
+from fastclust.version import __version__
 
 VERSION = 1  # Raise it with any change that an earlier release could misread.
 _LIBRARIES = ("numpy", "numba", "scipy", "scikit-learn")
@@ -15,7 +15,7 @@ class FormatError(ValueError):
 
 
 def libraries() -> dict[str, str]:
-    own = {"fastclust": fastclust.__version__, "python": platform.python_version()}
+    own = {"fastclust": __version__, "python": platform.python_version()}
     return own | {name: metadata.version(name) for name in _LIBRARIES}
 
 
