@@ -1,12 +1,13 @@
 """The rows as the filter sees them: float32, in spatial order, in tiles under a tree of boxes."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from fastclust.density import projection
-from fastclust.geometry.centers import Centers
+from fastclust.geometry.centers import WIDEST_BY_DIFFERENCES, Centers
 from fastclust.geometry.frame import ROUNDOFF, SUM_BLOCK, Frame, median_of_rows, slack_for
 from fastclust.geometry.order import spatial_order
 from fastclust.geometry.tree import Tree, build_tree
@@ -14,16 +15,15 @@ from fastclust.runtime.arrays import Array, Doubles, Floats, Indices, round_up
 from fastclust.runtime.cpu import LANES
 from fastclust.runtime.jit import kernel
 from fastclust.runtime.pool import spread
-from fastclust.runtime.simd import lane_of, load, maximum, minimum, store
+from fastclust.runtime.simd import load, maximum, minimum
 from fastclust.runtime.threads import single_threaded_blas
 from fastclust.sources.points import Points
 from fastclust.sources.reorder import taken
-from fastclust.sources.rows import COLUMNS, DenseRows, Rows, as_rows, read_padded
+from fastclust.sources.rows import COLUMNS, DenseRows, Rows, as_rows, read_padded, write_within
 
 _LARGEST = 2.0**46  # Clamping only brings rows closer, and scores cannot overflow.
 _LONGEST_ROTATED = 1e6  # in units; the rounding of a rotation then stays within `Reach`'s margin
 _LONGEST_FOR_PRODUCTS = 100  # in units
-_WIDEST_BY_DIFFERENCES = 4
 _CELLS_AT_ONCE = 2**17
 
 
@@ -42,16 +42,10 @@ class Targets(NamedTuple):
 
 @kernel
 def _narrow(rows: Rows, origin: Doubles, scale: float, out: Floats, start: int, stop: int) -> None:
-    d = out.shape[1]
     for i in range(start, stop):
-        for column in range(0, d, COLUMNS):
+        for column in range(0, out.shape[1], COLUMNS):
             y = (read_padded(rows, i, column) - load(origin, column, COLUMNS)) * scale
-            y = minimum(maximum(y, -_LARGEST), _LARGEST)
-            if column + COLUMNS <= d:
-                store(out, (i, column), y)
-            else:
-                for lane in range(d - column):
-                    out[i, column + lane] = lane_of(y, lane)
+            write_within(out, i, column, minimum(maximum(y, -_LARGEST), _LARGEST))
 
 
 def _narrowed(points: Points, origin: Doubles, unit: float, axes: Doubles | None) -> Floats:
@@ -102,10 +96,11 @@ class Embedding:
 
     def __init__(self, parts: Sequence[Points], unit: float, *, truncates: bool) -> None:
         first, n, axes = parts[0], sum(part.n for part in parts), None
-        origin, sample = median_of_rows(first), first.at(projection.sample_of(first.n))
+        origin = median_of_rows(first)
         length = 2 * max(part.extent.magnitude for part in parts) * first.d**0.5
         if projection.pays(n, first.d) and length < _LONGEST_ROTATED * unit:
             with single_threaded_blas():
+                sample = first.at(projection.sample_of(first.n))
                 axes = projection.principal_axes(sample, unit if truncates else None)
                 pieces = [_narrowed(part, origin, unit, axes) for part in parts]
         else:
@@ -118,7 +113,7 @@ class Embedding:
         self._rows = rows
         typical = (
             np.median(np.abs(rows[projection.sample_of(n)]).max(axis=1))
-            if d > _WIDEST_BY_DIFFERENCES
+            if d > WIDEST_BY_DIFFERENCES
             else np.inf
         )
         self._by_products = bool(typical < _LONGEST_FOR_PRODUCTS)
@@ -126,9 +121,13 @@ class Embedding:
     def _tiles(self, ids: Indices) -> Floats:
         return taken(self._rows, np.concatenate([ids, ids[-1:].repeat(-len(ids) % LANES)]))
 
-    def targets(self, places: Array | slice) -> Targets:
+    def targets(self, places: Array) -> Targets:
         """The rows at these rising places in the order."""
-        ids = self.order[places]
+        return (
+            self.everyone if len(places) == len(self.order) else self._targets(self.order[places])
+        )
+
+    def _targets(self, ids: Indices) -> Targets:
         rows = self._tiles(ids)
         (size, d), bias = rows.shape, np.zeros((len(rows), 1), np.float32)
         if self._by_products:
@@ -139,6 +138,10 @@ class Embedding:
         tree = build_tree(as_rows(rows), boxed, widest_top=LANES)
         tree.halves[:] *= 1 + 8 * ROUNDOFF  # for its own rounding, and that of a gap to its middle
         return Targets(centers, ids, tree)
+
+    @cached_property
+    def everyone(self) -> Targets:
+        return self._targets(self.order)
 
     def queries(self, places: Array, among: Array, first_id: int = 0) -> Queries:
         """For the targets at the places `among`. The items' ids count from row `first_id`."""

@@ -30,6 +30,7 @@ from fastclust.sources.rows import COLUMNS
 
 BATCH = 4  # Centres scored at once: enough independent sums to keep the multipliers busy.
 STRIP = 32  # The same for a sparse row, whose every entry meets this many centres in one load.
+WIDEST_BY_DIFFERENCES = 4  # Up to here, products save too little to be worth looser bounds.
 _STRIP_COLUMNS = 256  # transposed at a time, to stay in the cache
 _LEAST_SHIFT = 2.0**-1022  # A move whose square underflows is still a move.
 

@@ -117,10 +117,8 @@ class Labeler:
         labeling = new_labeling(points.n)
 
         def task(start: int, stop: int, worker: int) -> int:
-            bench = self._benches[worker]
-            return label_rows(points.rows, self.frame, self.centers, bench, labeling, start, stop)[
-                0
-            ]
+            held = self.frame, self.centers, self._benches[worker]
+            return label_rows(points.rows, *held, labeling, start, stop)[0]
 
         outcomes = spread(
             task, points.n, points.n * scoring_cost(points, self.centers.k), step=LANES

@@ -4,8 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from fastclust.geometry.dissimilarity.blocks import doubt, fill_pairs, panels_of, quick_squares
+from fastclust.geometry.dissimilarity.blocks import fill_pairs
 from fastclust.geometry.dissimilarity.formulas import Squares
+from fastclust.geometry.dissimilarity.products import doubt, panels_for, quick_squares
 from fastclust.geometry.distance import row_errors
 from fastclust.geometry.supports import with_supports
 from fastclust.runtime.arrays import Array, Doubles
@@ -38,5 +39,5 @@ def distances_to(points: Points, centers: Points, dtype: np.dtype[Any]) -> Array
         _fill_from_sparse(points, padded(centers.X), out)
     else:
         formula = quick_squares(Squares(takes_root=True, on_sphere=False), centers.n, points.d)
-        fill_pairs(formula, points, panels_of(centers, formula), out)
+        fill_pairs(formula, points, panels_for(formula, centers), out)
     return out

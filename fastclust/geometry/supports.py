@@ -10,9 +10,8 @@ from fastclust.runtime.jit import inline, kernel
 from fastclust.runtime.pool import spread
 from fastclust.runtime.simd import bits, full, lane_of, load, minimum
 from fastclust.runtime.simd.lists import append_eight
-from fastclust.sources.rows import COLUMNS, SparseRows, entries
+from fastclust.sources.rows import COLUMNS, PAST_THE_END, SparseRows, entries
 
-_PAST_THE_END = np.uint32(2**31 - 1)
 _SHORT = 64  # A walk is kept to when it takes at most this many steps more than twice a shortcut.
 _LEAST_SHARE = 2.0**-30  # of |c|**2; a shortcut's result below it has lost too many digits
 
@@ -21,7 +20,7 @@ class Supported(NamedTuple):
     """Centres, with what it takes to skip their zeros."""
 
     values: Doubles  # (k, width)
-    columns: Indices  # (k, width + COLUMNS), those that are not zero and then `_PAST_THE_END`
+    columns: Indices  # (k, width + COLUMNS), those that are not zero and then `PAST_THE_END`
     counts: Array  # (k,)
     norms: Doubles  # (k, 2), the sum of the rounded squares in double length
     always_walk: bool
@@ -45,7 +44,7 @@ def _survey(centers: Supported, start: int, stop: int) -> None:
         for lane in range(COLUMNS):
             high, carry = two_sum(high, lane_of(highs, lane))
             low += carry + lane_of(lows, lane)
-        centers.columns[j, count], centers.counts[j] = _PAST_THE_END, count
+        centers.columns[j, count], centers.counts[j] = PAST_THE_END, count
         centers.norms[j, 0], centers.norms[j, 1] = high, low
 
 
@@ -73,9 +72,9 @@ def walk(rows: SparseRows, i: int, centers: Supported, j: int) -> float:
     at, stop, scale = entries(rows, i)
     total, place = 0.0, np.uint64(0)
     while True:
-        own, other = rows.columns[at] if at < stop else _PAST_THE_END, centers.columns[j, place]
+        own, other = rows.columns[at] if at < stop else PAST_THE_END, centers.columns[j, place]
         column = np.uint32(minimum(own, other))
-        if column == _PAST_THE_END:
+        if column == PAST_THE_END:
             return total
         difference = (rows.values[at] * scale if own == column else 0.0) - centers.values[j, column]
         total += difference * difference

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from fastclust.geometry.centers import Centers, centers_at, move_centers
+from fastclust.geometry.centers import WIDEST_BY_DIFFERENCES, Centers, centers_at, move_centers
 from fastclust.geometry.distance import row_errors
 from fastclust.geometry.labeling import Labeling, new_labeling, with_log
 from fastclust.geometry.space import Space
@@ -18,7 +18,6 @@ from fastclust.runtime.arrays import Doubles
 ALGORITHMS = ("auto", "elkan", *FILTERS)
 SPARSE_ALGORITHMS = ("auto", "elkan", *FOR_SPARSE_ROWS)
 _RECHECK_COST = 20  # in scored pairs
-_WIDEST_BY_DIFFERENCES = 4  # Up to here, products save too little to be worth looser bounds.
 _LONGEST_TRAVEL = 2.0**13  # in typical distances; beyond it, stored bounds lack digits
 _SAMPLE = 32
 
@@ -69,7 +68,7 @@ class Assigner:
 
     def _centers_for(self, kind: type[Filter], positions: Doubles) -> Centers:
         d = self.space.points.d
-        pays = kind is not Boxes and (d > _WIDEST_BY_DIFFERENCES or kind.name == "lloyd")
+        pays = kind is not Boxes and (d > WIDEST_BY_DIFFERENCES or kind.name == "lloyd")
         by_products = pays and not self._products_cancel
         return centers_at(self.space.points, positions, self.space.frame, by_products=by_products)
 

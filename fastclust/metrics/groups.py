@@ -75,7 +75,6 @@ class Groups:
     def require_several(self, noise: int = 0) -> None:
         if not self.can_be_scored:
             raise ValueError(
-                f"Number of labels is {self.k}{', without the noise' * bool(noise)}. Valid "
-                "values are 2 "
-                "to n_samples - 1 (inclusive): the score compares clusters with each other."
+                f"Number of labels is {self.k}{', without the noise' * bool(noise)}. "
+                "Valid values are 2 to n_samples - 1 (inclusive): the score compares clusters."
             )

@@ -20,6 +20,7 @@ import numpy as np
 from fastclust.geometry.dissimilarity.formulas import Squares
 from fastclust.geometry.dissimilarity.items import Items
 from fastclust.geometry.dissimilarity.vectors import Vectors
+from fastclust.metrics.fused import fused_form
 from fastclust.metrics.groups import Groups
 from fastclust.metrics.standings import Standings, from_tiles, new_standings, pair_cost
 from fastclust.runtime.arrays import Array, Doubles
@@ -31,6 +32,8 @@ from fastclust.sources.points import Points
 _SLACK = 1e-6  # relative; far above the rounding of any moment
 _HARMLESS_DRIFT = 1e-11  # of a cluster's radius
 _CLUSTER_COST = 1e6  # nanoseconds of Python
+_CELL_COST = 30  # nanoseconds to take moments
+_PACKING = 150  # pairs that cost as much as gathering one row for a cluster
 _TRIAL_ROWS = 512
 _WORTH_PRUNING = 0.5  # of all pairs, which is what symmetry alone leaves
 _CELLS_AT_ONCE = 2**18
@@ -112,14 +115,15 @@ def _in_closed_form(items: Vectors, groups: Groups) -> Standings | None:
     return clusters.mean_squares()  # A cosine distance is half of it, which a ratio ignores.
 
 
-def _pruned(items: Vectors, groups: Groups) -> Standings | None:
+def _pruned(items: Vectors, groups: Groups, pair: float) -> Standings | None:
+    """`pair` is the cost of one."""
     clusters, codes, sizes = _Clusters(items, groups, with_shape=True), groups.codes, groups.sizes
     bounds = clusters.mean_squares()
     ceilings = np.sqrt(bounds.nearest) + clusters.drifts[bounds.neighbors]
     ids = np.arange(0, groups.n, 1 + groups.n // _TRIAL_ROWS)
     trial = clusters.rows.take(ids)
     pairs = (sizes**2).sum() / 2 + groups.n * sum(
-        size * (clusters.contested(j, trial, ceilings[ids]) & (codes[ids] != j)).mean()
+        (size + _PACKING) * (clusters.contested(j, trial, ceilings[ids]) & (codes[ids] != j)).mean()
         for j, size in enumerate(sizes)
     )
     if pairs > _WORTH_PRUNING * groups.n**2:
@@ -138,11 +142,11 @@ def _pruned(items: Vectors, groups: Groups) -> Standings | None:
                 wins = (means < least) | ((means == least) & (j < standings.neighbors[rows]))
                 standings.nearest[rows[wins]], standings.neighbors[rows[wins]] = means[wins], j
 
-    is_large = sizes * pair_cost(items) * sizes > 50 * _CLUSTER_COST  # It keeps the threads busy.
+    is_large = sizes * pair * sizes > 50 * _CLUSTER_COST  # It keeps the threads busy.
     for j in np.flatnonzero(is_large).tolist():
         score_against(j)
     [small] = (~is_large).nonzero()
-    cost = len(small) * _CLUSTER_COST + 2 * (sizes[small] ** 2).sum() * pair_cost(items)
+    cost = len(small) * _CLUSTER_COST + 2 * (sizes[small] ** 2).sum() * pair
     spread(lambda start, stop, _: list(map(score_against, small[start:stop])), len(small), cost)
     return standings
 
@@ -151,12 +155,13 @@ def from_moments(items: Items, groups: Groups) -> Standings | None:
     """Of all rows, or None if the metric has no such moments or they would save nothing."""
     if not (isinstance(items, Vectors) and isinstance(items.formula, Squares)):
         return None
-    points, work = items.points, groups.n**2 / 2 * pair_cost(items)
+    pair = pair_cost(items, fused_form(items, groups.n / groups.k))
+    points, work = items.points, groups.n**2 / 2 * pair
     if points.is_sparse or not points.scales.all():  # A zero row has no direction.
         return None
     if not items.formula.takes_root:
         return _in_closed_form(items, groups) if work > groups.k * _CLUSTER_COST / 10 else None
-    if groups.k < 4 or work < 3 * groups.k * _CLUSTER_COST:
+    if groups.k < 4 or work < 4 * groups.k * _CLUSTER_COST + 4 * points.X.size * _CELL_COST:
         return None
     with single_threaded_blas():
-        return _pruned(items, groups)
+        return _pruned(items, groups, pair)

@@ -15,24 +15,17 @@ import numpy as np
 
 from fastclust.geometry.dissimilarity.given import Given
 from fastclust.geometry.dissimilarity.items import Items
+from fastclust.metrics.fused import Form, fused_form
+from fastclust.metrics.tiles import Chunk, tile_sums
 from fastclust.runtime.arrays import Array, Doubles, Indices, read_only
 from fastclust.runtime.jit import inline, kernel
 from fastclust.runtime.pool import spread
-from fastclust.runtime.simd import (
-    accumulate,
-    full,
-    lane_of,
-    load,
-    minimum,
-    store,
-    sum_lanes,
-    to_float64,
-)
+from fastclust.runtime.simd import full, lane_of, load, store, sum_lanes
 from fastclust.sources.rows import COLUMNS, Rows, as_rows, read_padded
 
-_CHUNKS = (256, 512)  # items; the smaller gives the threads enough tiles of a small job
-_FEW_ITEMS = 2000
-_RUN = 16  # values that are added at once
+# Chunks shrink for a small job, to leave the threads enough tiles. Fused tiles take twice the size.
+_CHUNKS = (256, 512)
+_FEW_ITEMS, _FEW_FUSED = 2000, 10_000
 
 
 class Standings(NamedTuple):
@@ -65,39 +58,23 @@ def _settle(standings: Standings, i: int, j: int, size: int) -> None:
 
 
 @kernel
-def _add_across(tile: Array, top: int, first: int, members: _Members, standings: Standings) -> None:
-    """The tile's rows, from `top` on, meet the members from `first` on."""
-    for r in range(tile.shape[0]):
-        at = 0
-        while at < tile.shape[1]:
-            j = members.labels[first + at]
-            end = members.bounds[j + 1] - first
-            stop, wide = minimum(end, tile.shape[1]), full(0.0, _RUN, 1)
-            while at + _RUN <= stop:
-                wide += to_float64(load(tile, (r, at), _RUN))
-                at += _RUN
-            total = sum_lanes(wide)
-            while at < stop:
-                total += tile[r, np.uint32(at)]
-                at += 1
-            standings.running[top + r] += total
-            if at == end:
+def _add_runs(
+    sums: Doubles,
+    top: int,
+    count: int,
+    first: int,
+    edges: Array,
+    members: _Members,
+    standings: Standings,
+) -> None:
+    """`count` rows, from `top` on, have met the runs of the chunk of members from `first` on."""
+    for run in range(sums.shape[0]):
+        j = members.labels[first + edges[run]]
+        for r in range(count):
+            standings.running[top + r] += sums[run, r]
+        if first + edges[run + 1] == members.bounds[j + 1]:
+            for r in range(count):
                 _settle(standings, top + r, j, members.bounds[j + 1] - members.bounds[j])
-
-
-@kernel
-def _add_down(tile: Array, top: int, first: int, members: _Members, standings: Standings) -> None:
-    """The tile's columns, from `first` on, meet the members from `top` on."""
-    width = tile.shape[1]
-    for r in range(tile.shape[0]):
-        for at in range(0, width - COLUMNS + 1, COLUMNS):
-            accumulate(standings.running, first + at, to_float64(load(tile, (r, at), COLUMNS)))
-        for at in range(width - width % COLUMNS, width):
-            standings.running[first + at] += tile[r, at]
-        j = members.labels[top + r]
-        if top + r + 1 == members.bounds[j + 1]:
-            for at in range(width):
-                _settle(standings, first + at, j, members.bounds[j + 1] - members.bounds[j])
 
 
 class _Turns:
@@ -114,18 +91,20 @@ class _Turns:
                 self._next += 1
 
 
-def _chunks(items: Items, ids: Array, size: int) -> list[Items]:
-    return [items.take(ids[top : top + size]) for top in range(0, len(ids), size)]
+def _chunks(items: Items, ids: Array, bounds: Array, size: int, fused: Form | None) -> list[Chunk]:
+    """Runs end at `bounds`, which are places in `ids`."""
+    chunks = []
+    for top in range(0, len(ids), size):
+        part = items.take(ids[top : top + size])
+        inner = bounds[bounds.searchsorted(top, "right") : bounds.searchsorted(top + part.n)]
+        chunks.append(Chunk(part, np.concatenate([[0], inner - top, [part.n]]), fused))
+    return chunks
 
 
-def _tile(rows: Items, columns: Items) -> Array:
-    tile = rows.among() if rows is columns else rows.for_caller(columns, rows.dtype)
-    return rows.require_valid(columns, tile) if rows.may_be_invalid else tile
-
-
-def pair_cost(items: Items) -> float:
+def pair_cost(items: Items, fused: Form | None) -> float:
     """Rough nanoseconds."""
-    return 2.5 + min(items.d or 100, 1000) / 10
+    cost = min(items.d or 100, 1000) / 10
+    return (1.5 + cost) * np.dtype(fused.dtype).itemsize / 8 if fused else 2.5 + cost
 
 
 def from_tiles(
@@ -135,27 +114,31 @@ def from_tiles(
 
     If `rows is members`, each pair is measured once.
     """
-    size, mirrors = _CHUNKS[len(members) > _FEW_ITEMS], rows is members
-    clusters = _Members(
-        np.arange(len(sizes), dtype=np.uint32).repeat(sizes), np.concatenate([[0], sizes.cumsum()])
-    )
-    standings, columns = new_standings(labels), _chunks(items, members, size)
-    bands = columns if mirrors else _chunks(items, rows, size)
+    fused, mirrors = fused_form(items, len(members) / len(sizes)), rows is members
+    size = _CHUNKS[len(members) > (_FEW_FUSED if fused else _FEW_ITEMS)] * (2 if fused else 1)
+    bounds = np.concatenate([[0], sizes.cumsum()])
+    clusters = _Members(np.arange(len(sizes), dtype=np.uint32).repeat(sizes), bounds)
+    standings, columns = new_standings(labels), _chunks(items, members, bounds, size, fused)
+    bands = columns if mirrors else _chunks(items, rows, bounds[:0], size, fused)
     turns, lock = [_Turns() for _ in bands], threading.Lock()
     pairs = ((b, c) for b in range(len(bands)) for c in range(b * mirrors, len(columns)))
     count = len(bands) * len(columns) - mirrors * math.comb(len(bands), 2)
+
+    def bring(sums: Doubles, band: int, chunk: int) -> None:
+        places = band * size, bands[band].items.n, chunk * size, columns[chunk].edges
+        turns[band].bring(chunk, partial(_add_runs, sums, *places, clusters, standings))
 
     def meet(start: int, stop: int, _: int) -> None:
         for _ in range(start, stop):  # All threads take the next tile, so that few must wait.
             with lock:
                 band, chunk = next(pairs)
-            tile = _tile(bands[band], columns[chunk])
-            arguments = tile, band * size, chunk * size, clusters, standings
-            turns[band].bring(chunk, partial(_add_across, *arguments))
-            if mirrors and band < chunk:
-                turns[chunk].bring(band, partial(_add_down, *arguments))
+            sums = tile_sums(bands[band], columns[chunk], both_ways=mirrors and band < chunk)
+            bring(sums.across, band, chunk)
+            if len(sums.down):
+                bring(sums.down, chunk, band)
 
-    spread(meet, count, count * bands[0].n * columns[0].n * pair_cost(items) * items.is_thread_safe)
+    cost = len(rows) * len(members) / (1 + mirrors) * pair_cost(items, fused)
+    spread(meet, count, cost * items.is_thread_safe)
     return standings
 
 

@@ -11,10 +11,20 @@ from numba.extending import intrinsic
 
 from fastclust.runtime.arrays import Array, Doubles, Indices, read_only, round_up
 from fastclust.runtime.jit import generic, inline, variant
-from fastclust.runtime.simd import Vector, accumulate, iota, prefetch_row, to_float64, where
+from fastclust.runtime.simd import (
+    Vector,
+    accumulate,
+    iota,
+    lane_of,
+    prefetch_row,
+    store,
+    to_float64,
+    where,
+)
 from fastclust.runtime.simd.memory import INTP, address, as_indices, check_bounds
 from fastclust.runtime.simd.vector import INT32, Typed, VectorType, call_llvm, from_rows, shuffle
 
+PAST_THE_END = np.uint32(2**31 - 1)  # the column after a sparse row's last
 COLUMNS = 8  # Kernels read this many columns at a time.
 
 
@@ -146,6 +156,16 @@ def read_padded(rows: Rows, i: int | np.uint32, column: int) -> Vector:
     """`COLUMNS` values of row `i` as float64, with zeros past its end."""
     x, left = to_float64(read(rows, i, column, COLUMNS)), rows.values.shape[1] - column
     return where(iota(COLUMNS) < left, x, 0.0) if left < COLUMNS else x
+
+
+@inline
+def write_within(out: Array, i: int, column: int, values: Vector) -> None:
+    """Store `COLUMNS` values in row `i`, or as many as it has room for."""
+    if column + COLUMNS <= out.shape[1]:
+        store(out, (i, column), values)
+    else:
+        for lane in range(out.shape[1] - column):
+            out[i, column + lane] = lane_of(values, lane)
 
 
 @inline

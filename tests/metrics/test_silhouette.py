@@ -8,8 +8,10 @@ from scipy.sparse import csr_array
 from threadpoolctl import threadpool_limits
 
 from fastclust import kmeans, metrics, pairwise_distances, reference
-from fastclust.metrics import moments, standings
+from fastclust.metrics import fused, moments, standings
 from tests.support import NUMERIC_METRICS, blobs, clustered, column, problems, rows_for
+
+ROUTES = ("stored", "fused", "moments")
 
 
 @pytest.fixture
@@ -21,7 +23,9 @@ def by_route(route, X, labels, **options):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(standings, "_CHUNKS", (19, 19))
         patch.setattr(moments, "_CLUSTER_COST", 0 if route == "moments" else np.inf)
+        patch.setattr(moments, "_CELL_COST", 0)
         patch.setattr(moments, "_WORTH_PRUNING", np.inf)
+        patch.setattr(fused, "_FEWEST_MEMBERS", np.inf if route == "stored" else 0)
         return metrics.silhouette_samples(X, labels, **options)
 
 
@@ -39,13 +43,13 @@ def test_hard_rows_give_the_references_values(problem, at_random, squared):
     if not 1 < len(set(labels)) < len(X):
         labels = np.arange(len(X)) // 2
     expected = reference.silhouette(X.tolist(), labels.tolist(), metric)
-    for route in ("tiles", "moments"):
+    for route in ROUTES:
         found = by_route(route, X, labels, metric=metric)
         assert found == pytest.approx(expected, abs=1e-5 if found.itemsize == 4 else 1e-9)
 
 
 @pytest.mark.parametrize(("metric", "params"), NUMERIC_METRICS, ids=str)
-@pytest.mark.parametrize("route", ["tiles", "moments"])
+@pytest.mark.parametrize("route", ROUTES)
 def test_every_metric_gives_the_references_values(metric, params, route, eager_threads):
     X, labels = rows_for(metric, 70, 6), np.r_[np.arange(69) % 4, 9]
     expected = reference.silhouette(X.tolist(), labels.tolist(), metric, **params)
@@ -57,11 +61,25 @@ def test_every_metric_gives_the_references_values(metric, params, route, eager_t
 )
 def test_pruning_skips_pairs_and_changes_nothing(d, tails, share, monkeypatch):
     X = clustered(1500, d, 12) * np.random.default_rng(0).standard_t(tails, (1500, 1))
-    labels, pairs, tile = kmeans.fit(X, 20, random_state=0).labels, [], standings._tile
-    expected = by_route("tiles", X, labels)
-    monkeypatch.setattr(standings, "_tile", lambda a, b: pairs.append(a.n * b.n) or tile(a, b))
+    labels, pairs, tile = kmeans.fit(X, 20, random_state=0).labels, [], standings.tile_sums
+    expected = by_route("stored", X, labels)
+
+    def counted(rows, columns, **options):
+        pairs.append(rows.items.n * columns.items.n)
+        return tile(rows, columns, **options)
+
+    monkeypatch.setattr(standings, "tile_sums", counted)
     assert by_route("moments", X, labels) == pytest.approx(expected, abs=1e-12)
     assert sum(pairs) < share * len(X) ** 2
+
+
+@pytest.mark.parametrize(("dtype", "tolerance"), [(np.float32, 1e-5), (np.float64, 1e-9)])
+@pytest.mark.parametrize("d", [5, 100])
+def test_tight_clusters_far_from_the_middle_keep_their_digits(d, dtype, tolerance):
+    labels = np.arange(90) % 6
+    X = np.random.default_rng(0).normal(size=(90, d)) + (labels % 2 + 3e5 * (labels // 2))[:, None]
+    expected = reference.silhouette(X.astype(dtype).tolist(), labels.tolist())
+    assert by_route("fused", X.astype(dtype), labels) == pytest.approx(expected, abs=tolerance)
 
 
 def test_words_tables_functions_and_sparse_rows(small_tiles):
@@ -123,7 +141,7 @@ def test_every_score_ignores_offsets_and_units(shift, scale, dtype):
     moved = (X * scale + shift).astype(dtype)
     plain = (moved.astype(float) - shift) / scale
     expected = metrics.silhouette_samples(plain, labels)
-    for route in ("tiles", "moments"):
+    for route in ROUTES:
         assert by_route(route, moved, labels) == pytest.approx(expected, abs=1e-5)
     for score in (
         metrics.calinski_harabasz_score,
@@ -133,7 +151,7 @@ def test_every_score_ignores_offsets_and_units(shift, scale, dtype):
         assert score(moved, labels) == pytest.approx(score(plain, labels), rel=1e-5)
 
 
-@pytest.mark.parametrize("route", ["tiles", "moments"])
+@pytest.mark.parametrize("route", ROUTES)
 def test_threads_change_no_bit(route, eager_threads):
     X = clustered(400, 7, 6)
     labels, found = kmeans.fit(X, 6, random_state=0).labels, set()

@@ -10,7 +10,15 @@ import numpy as np
 
 from fastclust.runtime.arrays import Doubles
 from fastclust.runtime.jit import generic, variant
-from fastclust.runtime.simd import Vector, maximum, minimum, muladd, sqrt, where
+from fastclust.runtime.simd import (
+    Vector,
+    add_squared_difference,
+    maximum,
+    minimum,
+    muladd,
+    sqrt,
+    where,
+)
 from fastclust.runtime.simd.elementary import asin, exp, log, power, sin
 
 Running = tuple[Vector, Vector]
@@ -21,8 +29,15 @@ class Squares(NamedTuple):
     on_sphere: bool  # Then the result is the cosine distance.
 
 
+class Differences(NamedTuple):
+    """`Squares`, but quick: each square is added without being rounded first."""
+
+    takes_root: bool
+    on_sphere: bool
+
+
 class Products(NamedTuple):
-    """`Squares`, but quick: from inner products, which `blocks.py` turns into squares."""
+    """`Squares`, but quick: from inner products, which `products.py` turns into squares."""
 
     takes_root: bool
     on_sphere: bool
@@ -75,6 +90,7 @@ class Arc(NamedTuple):
 
 Formula = (
     Squares
+    | Differences
     | Products
     | NarrowProducts
     | Gaps
@@ -92,6 +108,13 @@ def fold(formula: Formula, so_far: Running, x: Vector, z: Vector, column: int) -
     """Take in one column's values, `x` of the rows and `z` of the items that they meet."""
     difference = x - z
     return so_far[0] + difference * difference, so_far[1]
+
+
+@variant(fold, Differences)
+def _fold_difference(
+    formula: Differences, so_far: Running, x: Vector, z: Vector, column: int
+) -> Running:
+    return add_squared_difference(so_far[0], x, z), so_far[1]
 
 
 @variant(fold, Products)

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import DTypeLike
 
-from fastclust.geometry.dissimilarity.blocks import COARSE, FINE
+from fastclust.geometry.dissimilarity.products import COARSE, FINE
 from fastclust.runtime.arrays import Array, Doubles
 from fastclust.sources.memory import new_distances
 from fastclust.sources.reorder import rows_at

@@ -5,16 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from fastclust.geometry.dissimilarity.blocks import doubt
 from fastclust.geometry.dissimilarity.formulas import Formula, Squares, finish, fold
+from fastclust.geometry.dissimilarity.products import doubt
 from fastclust.runtime.arrays import Array
 from fastclust.runtime.jit import generic, inline, kernel, variant
 from fastclust.runtime.pool import spread
 from fastclust.runtime.simd import full, lane_of, minimum, to_float64
 from fastclust.sources.points import Points
-from fastclust.sources.rows import Rows, SparseRows, entries, read
-
-_PAST_THE_END = 2**31 - 1
+from fastclust.sources.rows import PAST_THE_END, Rows, SparseRows, entries, read
 
 
 @generic
@@ -29,7 +27,7 @@ def pair_value(rows: Rows, i: int, others: Any, j: int, formula: Formula) -> flo
 
 @inline
 def _column_at(rows: SparseRows, at: np.uint64, stop: np.uint64) -> int:
-    return int(rows.columns[at]) if at < stop else _PAST_THE_END
+    return int(rows.columns[at] if at < stop else PAST_THE_END)
 
 
 @variant(pair_value, SparseRows)

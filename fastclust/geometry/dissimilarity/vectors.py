@@ -9,20 +9,19 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fastclust.geometry.dissimilarity import formulas
-from fastclust.geometry.dissimilarity.blocks import (
-    COARSE,
-    coarse_squares,
-    column_of,
-    fill_pairs,
-    panels_of,
-    quick_squares,
-)
+from fastclust.geometry.dissimilarity.blocks import column_of, fill_pairs
 from fastclust.geometry.dissimilarity.formulas import Formula, Powers, Squares
 from fastclust.geometry.dissimilarity.items import Items
 from fastclust.geometry.dissimilarity.pairs import (
     Columns,
     fill_by_sparse_products,
     fill_sparse_pairs,
+)
+from fastclust.geometry.dissimilarity.products import (
+    COARSE,
+    coarse_squares,
+    panels_for,
+    quick_squares,
 )
 from fastclust.geometry.metric import lengths_of
 from fastclust.runtime.arrays import Array, Doubles
@@ -49,7 +48,7 @@ class Vectors(Items):
     def _pack(self, formula: Formula) -> Any:
         """These items as the columns of a block. They often meet many bands of rows."""
         if type(formula) not in self._packed:
-            self._packed[type(formula)] = panels_of(self.points, formula)
+            self._packed[type(formula)] = panels_for(formula, self.points)
         return self._packed[type(formula)]
 
     def _fill(self, others: Self, out: Array, tolerance: float) -> None:
