@@ -20,6 +20,8 @@ class Block(NamedTuple):
     k: int
     rows: Doubles  # (HEIGHT + 1, width); spare ones repeat the last, and the extra one has no mass
     columns: Doubles  # (width, _STRIDE), the same transposed
+    shifted: Doubles  # (width, _STRIDE), the columns about a model's origin, and perhaps whitened
+    norms: Doubles  # (_STRIDE,), of those, squared
     strip: Doubles  # (width, STRIP), about one mean
     shares: Doubles  # (k + QUAD, _STRIDE): log densities, then responsibilities over `scales`
     scales: Doubles  # (_STRIDE,)
@@ -28,17 +30,35 @@ class Block(NamedTuple):
     weights: Doubles  # (_STRIDE,), 0 for spare rows
     members: Indices  # the rows that matter to one component
     masses: Doubles  # (_STRIDE,), weight times responsibility for that component
-    offsets: Doubles  # (2, HEIGHT, width): two powers or multiples of the offsets
+    quad: Doubles  # (QUAD, _STRIDE), the same for four
+    weighted: Doubles  # (_STRIDE,), masses times one column's offsets
+    offsets: Doubles  # (2, HEIGHT, width): the members' offsets, and those times their masses
+    powers: Doubles  # that memory by strips of columns, for all rows' offsets and their squares
 
 
 def new_block(k: int, width: int) -> Block:
-    shapes = (HEIGHT + 1, width), (width, _STRIDE), (width, STRIP), (k + QUAD, _STRIDE)
-    rows, columns, strip, shares = (aligned_zeros(shape, np.float64) for shape in shapes)
-    scales, scores, labels, weights, masses = aligned_zeros((5, _STRIDE), np.float64)
-    members = np.zeros(HEIGHT + 8, np.uint32)
-    offsets = aligned_zeros((2, HEIGHT, width), np.float64)
+    def zeros(*shape: int) -> Doubles:
+        return aligned_zeros(shape, np.float64)
+
+    offsets = zeros(2, HEIGHT, width)
     return Block(
-        k, rows, columns, strip, shares, scales, scores, labels, weights, members, masses, offsets
+        k,
+        rows=zeros(HEIGHT + 1, width),
+        columns=zeros(width, _STRIDE),
+        shifted=zeros(width, _STRIDE),
+        norms=zeros(_STRIDE),
+        strip=zeros(width, STRIP),
+        shares=zeros(k + QUAD, _STRIDE),
+        scales=zeros(_STRIDE),
+        scores=zeros(_STRIDE),
+        labels=zeros(_STRIDE),
+        weights=zeros(_STRIDE),
+        members=np.zeros(HEIGHT + 8, np.uint32),
+        masses=zeros(_STRIDE),
+        quad=zeros(QUAD, _STRIDE),
+        weighted=zeros(_STRIDE),
+        offsets=offsets,
+        powers=offsets.reshape(2, -1, HEIGHT, COLUMNS),
     )
 
 

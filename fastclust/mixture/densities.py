@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastclust.geometry.frame import median_of_sample
 from fastclust.mixture.block import HEIGHT, QUAD, STRIP, Block
 from fastclust.mixture.parameters import Mixture, has_matrices
 from fastclust.runtime.arrays import Doubles, round_up
@@ -37,24 +36,29 @@ _WIDE, _WIDEST = 2 * STRIP, 4 * STRIP  # rows side by side, for two sums and for
 _EXP_LANES = 16 if LANES == 16 else 32
 _FARTHEST = 1e300  # squared; a row that no component reaches must still get a label
 _FARTHEST_MEAN = 1e4  # standard deviations; beyond it, one origin for all means loses digits
-_NO_FACTORS = np.empty((0, 0, 0))
+_FARTHEST_FOR_PRODUCTS = 200  # the same, for log densities by products to stay within 1e-10
 
 
 class Model(NamedTuple):
-    """A mixture as kernels read it, with padded columns and one spare component."""
+    """A mixture as kernels read it, with padded columns and `QUAD` spare components."""
 
     form: int
-    constants: Doubles  # (k + 1,), the weighted log density at each mean
-    means: Doubles  # (k + 1, width); whitened or scaled ones are about the last row
-    scales: Doubles  # (k + 1, width), 1 / standard deviation; when round, only the first column
+    constants: Doubles  # (k + QUAD,), the weighted log density at each mean
+    means: Doubles  # (k + QUAD, width); they may be whitened or scaled, about the origin in row k
+    scales: Doubles  # likewise, 1 / standard deviation; when round, only the first column
     factors: Doubles  # (k or 1, width, width), transposed: a row for each whitened column
+    offsets: Doubles  # like `means`, about that origin; empty unless densities come from products
+    norms: Doubles  # of the offsets, squared; infinite where a product would cancel
+
+
+NO_MODEL = Model(0, *(np.empty((0,) * rank) for rank in (1, 2, 2, 3, 2, 1)))
 
 
 def model_of(mixture: Mixture) -> Model:
     (k, d), kind, factors = mixture.means.shape, mixture.kind, mixture.factors
-    means, constants = np.zeros((k + 1, round_up(d, COLUMNS))), np.full(k + 1, -np.inf)
+    means, constants = np.zeros((k + QUAD, round_up(d, COLUMNS))), np.full(k + QUAD, -np.inf)
     means[:k, :d] = mixture.means
-    scales, triangles, width = np.ones(means.shape), _NO_FACTORS, means.shape[1]
+    scales, triangles, width = np.ones(means.shape), NO_MODEL.factors, means.shape[1]
     if has_matrices(kind):
         form, diagonals = _TRIANGULAR, factors.diagonal(0, -2, -1)
         triangles = np.zeros((k if kind == "full" else 1, width, width))
@@ -63,15 +67,31 @@ def model_of(mixture: Mixture) -> Model:
         form = _DIAGONAL if kind == "diag" else _ROUND
         diagonals = scales[:k, :d]
         diagonals[:] = factors.reshape(k, -1)
-    if kind == "tied" or (kind == "diag" and d > QUAD):
-        means[k, :d] = median_of_sample(mixture.means)
-        offsets = mixture.means - means[k, :d]
-        offsets = offsets * factors if kind == "diag" else np.einsum("jc,co->jo", offsets, factors)
-        if np.abs(offsets).max() < _FARTHEST_MEAN:
-            form, means[:k, :d] = _SCALED if kind == "diag" else _WHITENED, offsets
     np.log(mixture.weights, constants[:k], where=mixture.weights > 0)
     constants[:k] += np.log(diagonals).sum(axis=-1) - d / 2 * math.log(2 * math.pi)
-    return Model(form, constants, means, scales, triangles)
+    model = Model(form, constants, means, scales, triangles, NO_MODEL.offsets, NO_MODEL.norms)
+    has_shortcut = kind == "tied" or (kind != "full" and d > QUAD)
+    return _about_one_origin(model, mixture) if has_shortcut else model
+
+
+def _about_one_origin(model: Model, mixture: Mixture) -> Model:
+    """The heaviest mean is the origin, for as long as no digits are lost. It changes `model`."""
+    (k, d), kind, factors = mixture.means.shape, mixture.kind, mixture.factors
+    origin, offsets = mixture.means[mixture.weights.argmax()], np.zeros(model.means.shape)
+    own = mixture.means - origin
+    if kind != "spherical":
+        own = own * factors if kind == "diag" else np.einsum("jc,co->jo", own, factors)
+        if not np.abs(own).max() < _FARTHEST_MEAN:
+            return model
+    offsets[:k, :d], offsets[k, :d] = own, origin
+    if kind != "spherical":
+        model = model._replace(form=_SCALED if kind == "diag" else _WHITENED, means=offsets)
+    if kind == "diag" or d <= QUAD:
+        return model
+    norms = np.einsum("jc,jc->j", offsets, offsets)
+    norms[k] = 0
+    norms[np.sqrt(norms) * model.scales[:, 0] > _FARTHEST_FOR_PRODUCTS] = np.inf
+    return model._replace(offsets=offsets, norms=norms)
 
 
 def density_cost(model: Model, d: int) -> float:
@@ -87,14 +107,20 @@ def _center_strip(block: Block, r: int, means: Doubles, j: int, d: int) -> None:
 
 
 @inline
-def _whiten(strip: Doubles, factor: Doubles, first: int, d: int) -> Vector:
-    """Four whitened columns of the strip, from `first` on."""
-    total, column, end = full(0.0, STRIP, QUAD), 0, minimum(first + QUAD, d)
+def _products(columns: Doubles, r: int, matrix: Doubles, first: int, end: int) -> Vector:
+    """Of a strip of rows with four rows of `matrix` from `first` on, over the columns to `end`."""
+    total, column = full(0.0, STRIP, QUAD), 0
     while True:
-        entries = take(factor, (first, first + 1, first + 2, first + 3), column, 1)
-        total, column = muladd(load(strip, (column, 0), STRIP), entries, total), column + 1
+        entries = take(matrix, (first, first + 1, first + 2, first + 3), column, 1)
+        total, column = muladd(load(columns, (column, r), STRIP), entries, total), column + 1
         if column == end:
             return total
+
+
+@inline
+def _whiten(strip: Doubles, factor: Doubles, first: int, d: int) -> Vector:
+    """Four whitened columns of the strip, from `first` on."""
+    return _products(strip, 0, factor, first, minimum(first + QUAD, d))
 
 
 @inline
@@ -116,39 +142,68 @@ def _by_triangles(model: Model, block: Block, d: int) -> None:
 
 
 @inline
+def _by_differences(model: Model, block: Block, columns: Doubles, d: int, r: int, j: int) -> None:
+    """For two strips of rows, and components j and j + 1."""
+    squares, pair = full(0.0, _WIDE, 2), (j, j + 1)
+    if model.form == _DIAGONAL:
+        for column in range(d):
+            offsets = load(columns, (column, r), _WIDE) - take(model.means, pair, column, 1)
+            scaled = offsets * take(model.scales, pair, column, 1)
+            squares = muladd(scaled, scaled, squares)
+    else:
+        for column in range(d):
+            x = load(columns, (column, r), _WIDE)
+            squares = add_squared_difference(squares, x, take(model.means, pair, column, 1))
+        squares = squares * take(model.scales, pair, 0, 1) * take(model.scales, pair, 0, 1)
+    store(block.shares, (j, r), _log_density(squares, take(model.constants, pair, 0, 1)))
+
+
+@inline
+def _by_products(model: Model, block: Block, d: int, r: int, j: int) -> None:
+    """For one strip, and four components from j on."""
+    quad, products = (j, j + 1, j + 2, j + 3), _products(block.shifted, r, model.offsets, j, d)
+    squares = muladd(products, -2, load(block.norms, r, STRIP) + take(model.norms, quad, 0, 1))
+    squares = squares * take(model.scales, quad, 0, 1) * take(model.scales, quad, 0, 1)
+    store(block.shares, (j, r), _log_density(squares, take(model.constants, quad, 0, 1)))
+
+
+@inline
+def _prepare_products(model: Model, block: Block, d: int, r: int) -> None:
+    norms = full(0.0, _WIDE, 1)
+    for column in range(d):
+        if model.form == _ROUND:
+            x = load(block.columns, (column, r), _WIDE) - model.offsets[block.k, column]
+            store(block.shifted, (column, r), x)
+        x = load(block.shifted, (column, r), _WIDE)
+        norms = muladd(x, x, norms)
+    store(block.norms, r, norms)
+
+
+@inline
 def _by_columns(model: Model, block: Block, d: int) -> None:
-    """Two components at a time; the second of the last pair may be the spare one."""
+    columns = block.shifted if model.form == _WHITENED else block.columns
     for r in range(0, HEIGHT, _WIDE):
-        for j in range(0, block.k, 2):
-            squares, pair = full(0.0, _WIDE, 2), (j, j + 1)
-            if model.form == _DIAGONAL:
-                for column in range(d):
-                    offsets = load(block.columns, (column, r), _WIDE) - take(
-                        model.means, pair, column, 1
-                    )
-                    scaled = offsets * take(model.scales, pair, column, 1)
-                    squares = muladd(scaled, scaled, squares)
+        if model.norms.shape[0]:
+            _prepare_products(model, block, d, r)
+        for j in range(0, block.k, QUAD):
+            if model.norms.shape[0] and not bits(load(model.norms, j, QUAD) == np.inf):
+                for strip in range(r, r + _WIDE, STRIP):
+                    _by_products(model, block, d, strip, j)
             else:
-                for column in range(d):
-                    x = load(block.columns, (column, r), _WIDE)
-                    squares = add_squared_difference(squares, x, take(model.means, pair, column, 1))
-                squares = squares * take(model.scales, pair, 0, 1) * take(model.scales, pair, 0, 1)
-            store(block.shares, (j, r), _log_density(squares, take(model.constants, pair, 0, 1)))
+                for first in range(j, minimum(j + QUAD, block.k), 2):
+                    _by_differences(model, block, columns, d, r, first)
 
 
 @inline
 def _by_scaled_columns(model: Model, block: Block, d: int) -> None:
     for r in range(0, HEIGHT, _WIDEST):
         for column in range(d):  # The sign spares one in the loop below.
-            store(
-                block.columns,
-                (column, r),
-                model.means[block.k, column] - load(block.columns, (column, r), _WIDEST),
-            )
+            x = load(block.columns, (column, r), _WIDEST)
+            store(block.shifted, (column, r), model.means[block.k, column] - x)
         for j in range(block.k):
             squares = full(0.0, _WIDEST, 1)
             for column in range(d):
-                x = load(block.columns, (column, r), _WIDEST)
+                x = load(block.shifted, (column, r), _WIDEST)
                 scaled = muladd(x, model.scales[j, column], model.means[j, column])
                 squares = muladd(scaled, scaled, squares)
             store(block.shares, (j, r), _log_density(squares, model.constants[j]))
@@ -166,7 +221,7 @@ def fill_log_densities(model: Model, block: Block, d: int) -> None:
         for r in range(0, HEIGHT, STRIP):
             _center_strip(block, r, model.means, block.k, d)
             for first in range(0, d, QUAD):
-                store(block.columns, (first, r), _whiten(block.strip, model.factors[0], first, d))
+                store(block.shifted, (first, r), _whiten(block.strip, model.factors[0], first, d))
     _by_columns(model, block, d)
 
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from fastclust.mixture.given import Given
-from fastclust.mixture.holders import Division
+from fastclust.mixture.holders import Membership
 from fastclust.mixture.parameters import Mixture
 from fastclust.mixture.result import Collapse, History, StopReason
 from fastclust.mixture.statistics import Observations, Statistics
@@ -34,7 +34,7 @@ class Run:
         data: Observations,
         kind: str,
         floor: Doubles | None,
-        partition: Callable[[], Division],
+        partition: Callable[[], Membership],
         given: dict[str, Any],
     ) -> None:
         self._data, self._kind, self._partition = data, kind, partition
@@ -63,7 +63,7 @@ class Run:
         mixture, starved, singular = maximize(
             self._kind, found, before, self.floor, self._lightest, lambda: self._auto_floor
         )
-        for j in np.flatnonzero(starved | singular).tolist():
+        for j in (starved | singular).nonzero()[0].tolist():
             collapse = Collapse(len(self._scores), j, "starved" if starved[j] else "singular")
             self._collapses.setdefault((j, collapse.kind), collapse)
         return mixture

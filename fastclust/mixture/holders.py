@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 
 from fastclust.mixture.densities import Model
-from fastclust.mixture.moments import Moments
+from fastclust.mixture.moments import Moments, Terms
 from fastclust.mixture.sweep import Sweeper
 from fastclust.runtime.arrays import Array, Indices
 from fastclust.sources.dask_rows import Shard, Shards, map_rows
 from fastclust.sources.points import Points
 
 Rule = Callable[[Points], Indices]  # It labels any part of the rows.
-Division = Indices | Rule  # The first is for rows in this process.
+Membership = Indices | Rule  # The first is for rows in this process.
 
 
 def likeliest(model: Model, k: int, part: Points) -> Indices:
@@ -26,9 +26,11 @@ def together(part: Points) -> Indices:
     return np.zeros(part.n, np.uint32)
 
 
-def labels_in(division: Division, part: Points) -> Indices:
+def labels_in(membership: Membership, part: Points) -> Indices:
     return (
-        division(part) if callable(division) else division[part.first_row : part.first_row + part.n]
+        membership(part)
+        if callable(membership)
+        else membership[part.first_row : part.first_row + part.n]
     )
 
 
@@ -40,8 +42,10 @@ class Here:
         """In the form that is quickest to use more than once."""
         return np.concatenate(self.sweeper.points.map_parts(rule))
 
-    def moments(self, source: Model | Division, *request: Any) -> Moments:
-        return self.sweeper.moments(self.settle(source) if callable(source) else source, *request)
+    def moments(self, source: Model | Membership, terms: Terms, with_products: bool) -> Moments:
+        return self.sweeper.moments(
+            self.settle(source) if callable(source) else source, terms, with_products
+        )
 
     def outcome(self, model: Model) -> tuple[Any, float]:
         """The labels, and the weighted log-likelihood."""
@@ -58,11 +62,13 @@ def _here(k: int, shard: Shard) -> Here:
     return here
 
 
-def _moments(k: int, source: Model | Division, request: tuple[Any, ...], shard: Shard) -> Moments:
+def _moments(
+    k: int, source: Model | Membership, terms: Terms, with_products: bool, shard: Shard
+) -> Moments:
     if callable(source):
         assert shard.points
         source = source(shard.points)
-    return _here(k, shard).moments(source, *request)
+    return _here(k, shard).moments(source, terms, with_products)
 
 
 def _add_moments(first: Moments, second: Moments) -> Moments:
@@ -83,11 +89,13 @@ class OnWorkers:
     def __init__(self, X: Any, shards: Shards, k: int) -> None:
         self._X, self._shards, self._k = X, shards, k
 
-    def settle(self, rule: Rule) -> Division:
+    def settle(self, rule: Rule) -> Membership:
         return rule
 
-    def moments(self, source: Model | Division, *request: Any) -> Moments:
-        return self._shards.fold(partial(_moments, self._k, source, request), _add_moments)
+    def moments(self, source: Model | Membership, terms: Terms, with_products: bool) -> Moments:
+        return self._shards.fold(
+            partial(_moments, self._k, source, terms, with_products), _add_moments
+        )
 
     def outcome(self, model: Model) -> tuple[Any, float]:
         total = self._shards.fold(partial(_log_likelihood, self._k, model), add)

@@ -3,13 +3,13 @@
 from typing import NamedTuple
 
 from fastclust.mixture.block import HEIGHT, QUAD, Block
-from fastclust.runtime.arrays import Doubles, round_up
+from fastclust.runtime.arrays import Array, Doubles, round_up
 from fastclust.runtime.jit import inline
 from fastclust.runtime.simd import (
     Vector,
-    accumulate,
     add_rows,
     bits,
+    count_bits,
     full,
     iota,
     load,
@@ -23,6 +23,11 @@ from fastclust.runtime.simd import (
 from fastclust.runtime.simd.lists import append_eight
 from fastclust.sources.rows import COLUMNS
 
+FEW_COLUMNS = 4  # Up to here, a row would leave most of a vector idle.
+_CROWD = 10  # members for each such column, from which it pays to take all rows side by side
+_ABREAST = 16
+_WORTH_SHARING = 2.5  # components of four that the mean member belongs to
+
 
 class Moments(NamedTuple):
     """Sums over rows of mass, which is weight times responsibility, times powers of the offset."""
@@ -32,6 +37,14 @@ class Moments(NamedTuple):
     squares: Doubles  # (k, width)
     products: Doubles  # (k, width, width), in the lower triangle; or (0, width, width)
     score: Doubles  # (1,), the weighted log-likelihood
+
+
+class Terms(NamedTuple):
+    """How each component's sums are taken."""
+
+    origins: Doubles  # (k, width)
+    is_central: Array  # (k,), whether it is one of those that share an origin; never with products
+    negligible: Doubles  # (k,), the responsibility up to which a row is left out
 
 
 def moments_size(k: int, width: int, with_products: bool) -> int:
@@ -114,66 +127,103 @@ def _add_products(
 
 
 @inline
-def _add_quad(block: Block, count: int, j: int, powers: Doubles, sums: Doubles) -> None:
-    quad = j, j + 1, j + 2, j + 3
-    for column in range(0, sums.shape[1], COLUMNS):
-        total, at = take(sums, quad, column, COLUMNS), 0
-        while True:
-            r = block.members[at]
-            total = muladd(
-                load(powers, (r, column), COLUMNS), take(block.shares, quad, r, 1), total
-            )
-            at += 1
-            if at == count:
-                break
-        store(sums, (j, column), total)
+def _add_abreast(block: Block, d: int, origin: Doubles, j: int, moments: Moments) -> None:
+    """With one row to a lane."""
+    for a in range(d):
+        first = square = full(0.0, _ABREAST, 1)
+        for r in range(0, HEIGHT, _ABREAST):
+            offsets = load(block.columns, (a, r), _ABREAST) - origin[a]
+            weighted = offsets * load(block.masses, r, _ABREAST)
+            store(block.weighted, r, weighted)
+            first, square = first + weighted, muladd(weighted, offsets, square)
+        moments.firsts[j, a] += sum_lanes(first)
+        moments.squares[j, a] += sum_lanes(square)
+        if moments.products.shape[0]:
+            moments.products[j, a, a] += sum_lanes(square)
+            for b in range(a):
+                product = full(0.0, _ABREAST, 1)
+                for r in range(0, HEIGHT, _ABREAST):
+                    offsets = load(block.columns, (b, r), _ABREAST) - origin[b]
+                    product = muladd(load(block.weighted, r, _ABREAST), offsets, product)
+                moments.products[j, a, b] += sum_lanes(product)
 
 
 @inline
-def _add_about_one_origin(
-    block: Block, origin: Doubles, negligible: Doubles, moments: Moments
-) -> None:
-    """A matrix product, with half the operations. It serves four components at a time."""
+def _add_alone(block: Block, d: int, terms: Terms, j: int, moments: Moments) -> None:
+    count, origin = _list_members(block, j, terms.negligible[j], moments), terms.origins[j]
+    if d <= FEW_COLUMNS and count > _CROWD * d:
+        _add_abreast(block, d, origin, j, moments)
+    elif count:
+        _add_columns(block, count, origin, moments.firsts[j], moments.squares[j])
+        if moments.products.shape[0]:
+            _pack_members(block, count, origin)
+            _add_products(block.offsets[0], block.offsets[1], count, d, moments.products[j])
+
+
+@inline
+def _list_shared(block: Block, terms: Terms, first: int) -> int:
+    """List the members of four components' central ones. Return 0 if they share too few."""
+    count = memberships = 0
+    for r in range(0, HEIGHT, 8):
+        anyone = 0
+        for j in range(first, first + QUAD):
+            mass = full(0.0, 8, 1)
+            if j < block.k and terms.is_central[j]:
+                mass = _weigh(block, j, r, terms.negligible[j])
+            store(block.quad, (j - first, r), mass)
+            anyone, memberships = anyone | bits(mass > 0), memberships + count_bits(bits(mass > 0))
+        count = append_eight(block.members, count, r, anyone)
+    return count if memberships > _WORTH_SHARING * count else 0
+
+
+@inline
+def _fill_powers(block: Block, origin: Doubles) -> None:
     for r in range(HEIGHT):
         for column in range(0, origin.shape[0], COLUMNS):
             offset = load(block.rows, (r, column), COLUMNS) - load(origin, column, COLUMNS)
-            store(block.offsets, (0, r, column), offset)
-            store(block.offsets, (1, r, column), offset * offset)
-    for first in range(0, block.k, QUAD):
-        store(block.masses, 0, full(0.0, HEIGHT, 1))
-        for j in range(first, minimum(first + QUAD, block.k)):
-            total = full(0.0, 8, 1)
-            for r in range(0, HEIGHT, 8):
-                mass = _weigh(block, j, r, negligible[j])
-                store(block.shares, (j, r), mass)
-                accumulate(block.masses, r, mass)
-                total += mass
-            moments.masses[j] += sum_lanes(total)
-        count = 0
-        for r in range(0, HEIGHT, 8):
-            count = append_eight(block.members, count, r, bits(load(block.masses, r, 8) > 0))
-        if count:
-            _add_quad(block, count, first, block.offsets[0], moments.firsts)
-            _add_quad(block, count, first, block.offsets[1], moments.squares)
+            store(block.powers, (0, column // COLUMNS, r, 0), offset)
+            store(block.powers, (1, column // COLUMNS, r, 0), offset * offset)
 
 
 @inline
-def add_block(
-    block: Block, d: int, origins: Doubles, negligible: Doubles, moments: Moments
-) -> None:
-    """Leave out each row whose responsibility is at most `negligible` for that component.
+def _add_together(block: Block, count: int, j: int, moments: Moments) -> None:
+    """A matrix product for four components from j on, with half the operations."""
+    for place in range(QUAD):
+        masses = full(0.0, 8, 1)
+        for r in range(0, HEIGHT, 8):
+            masses += load(block.quad, (place, r), 8)
+        moments.masses[j + place] += sum_lanes(masses)
+    for power in range(2):
+        sums = moments.squares if power else moments.firsts
+        for column in range(0, sums.shape[1], COLUMNS):
+            total = take(sums, (j, j + 1, j + 2, j + 3), column, COLUMNS)
+            strip, at = block.powers[power, column // COLUMNS], 0
+            while True:
+                r, at = block.members[at], at + 1
+                total = muladd(
+                    load(strip, (r, 0), COLUMNS), take(block.quad, (0, 1, 2, 3), r, 1), total
+                )
+                if at == count:
+                    break
+            store(sums, (j, column), total)
 
-    There is an origin for each component or, without products, one for all.
-    """
-    if origins.shape[0] < block.k:
-        _add_about_one_origin(block, origins[0], negligible, moments)
-    for j in range(block.k if origins.shape[0] == block.k else 0):
-        count = _list_members(block, j, negligible[j], moments)
-        if count:
-            _add_columns(block, count, origins[j], moments.firsts[j], moments.squares[j])
-            if moments.products.shape[0]:
-                _pack_members(block, count, origins[j])
-                _add_products(block.offsets[0], block.offsets[1], count, d, moments.products[j])
+
+@inline
+def add_block(block: Block, d: int, terms: Terms, moments: Moments) -> None:
+    has_powers = False
+    for first in range(0, block.k, QUAD):
+        central, stop = -1, minimum(first + QUAD, block.k)
+        for j in range(first, stop):
+            central = j if terms.is_central[j] else central
+        shared = _list_shared(block, terms, first) if central >= 0 else 0
+        if shared:
+            if not has_powers:
+                _fill_powers(block, terms.origins[central])
+            has_powers = True
+            _add_together(block, shared, first, moments)
+        for j in range(first, stop):
+            if not (shared and terms.is_central[j]):
+                _add_alone(block, d, terms, j, moments)
     score = full(0.0, 8, 1)
     for r in range(0, HEIGHT, 8):
         score = muladd(load(block.scores, r, 8), load(block.weights, r, 8), score)

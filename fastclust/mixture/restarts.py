@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from fastclust.mixture.densities import model_of
 from fastclust.mixture.em import Run
 from fastclust.mixture.given import Given, as_given
-from fastclust.mixture.holders import Division, likeliest
+from fastclust.mixture.holders import Membership, likeliest
 from fastclust.mixture.parameters import KINDS, Mixture, has_matrices
 from fastclust.mixture.result import Iteration, Result, StopReason
 from fastclust.mixture.starts import METHODS, first_partition, nearest_means
@@ -88,7 +88,7 @@ def _begin(
 ) -> Run:
     kind, parts = settings.covariance_type, given.parts()
 
-    def partition() -> Division:
+    def partition() -> Membership:
         if len(parts) == len(given):
             return data.holder.settle(partial(likeliest, model_of(Mixture(kind, **parts)), data.k))
         if given.means is None:

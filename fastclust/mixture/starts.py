@@ -19,7 +19,7 @@ from fastclust.kmeans.runs import Plan, run_lloyd
 from fastclust.kmeans.starts import Starts
 from fastclust.kmeans.stopping import stop_rule
 from fastclust.mixture.densities import Model, model_of
-from fastclust.mixture.holders import Division, likeliest, together
+from fastclust.mixture.holders import Membership, likeliest, together
 from fastclust.mixture.parameters import Mixture
 from fastclust.mixture.statistics import Observations
 from fastclust.mixture.sweep import Sweeper
@@ -147,7 +147,7 @@ def _best_trial(
 
 def nearest_means(
     data: Observations, kind: str, means: Doubles, rng: np.random.Generator
-) -> Division:
+) -> Membership:
     """Each row's nearest of the caller's `means`."""
     k, scales = len(means), _spreads(*_draw(data, rng)[1:]).local
     factors = np.tile(1 / (scales if kind != "spherical" else 0 * scales + scales.max()), (k, 1))
@@ -182,7 +182,7 @@ def _as_in_sample(model: Model, k: int, ids: Array, known: Indices, part: Points
 
 def first_partition(
     data: Observations, kind: str, method: str, rng: np.random.Generator
-) -> Division:
+) -> Membership:
     points, k = data.points, data.k
     if k == 1:
         return together

@@ -44,7 +44,7 @@ def _with_floor(kind: str, found: Statistics, floor: Doubles) -> Doubles:
             (*floor.shape, -1)[-found.covariances.ndim :]
         )
     variances: Doubles = found.variances + floor
-    return variances if kind == "diag" else variances.mean(axis=1)
+    return variances if kind == "diag" else np.add.reduce(variances, 1) / variances.shape[1]
 
 
 def _is_only_rounding(kind: str, found: Statistics) -> Array:
@@ -71,15 +71,17 @@ def maximize(
     masses, means = np.where(is_starved, 0, found.masses), found.means
     covariances = _with_floor(kind, found, floor[None])
     factors, is_sound = factors_of(kind, covariances)
-    is_singular = ~is_sound if floor.any() else ~is_sound | _is_only_rounding(kind, found)
-    if is_singular.any():
+    is_singular = (
+        ~is_sound if np.count_nonzero(floor) else ~is_sound | _is_only_rounding(kind, found)
+    )
+    if np.count_nonzero(is_singular):
         own = found.variances if kind != "tied" else covariances.diagonal()[None]
         extra = np.where(is_singular[:, None], rescue() + _INFLATION * own, 0)
         covariances = _with_floor(kind, found, floor + extra)
         factors, is_sound = factors_of(kind, covariances)
         if not is_sound.all():
             raise ValueError("A covariance does not fit float64. Scale the data to about 1.")
-    if before and is_starved.any():
+    if before and np.count_nonzero(is_starved):
         means[is_starved] = before.means[is_starved]
         if kind != "tied":
             covariances[is_starved] = before.covariances[is_starved]

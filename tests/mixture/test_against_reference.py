@@ -87,6 +87,14 @@ def test_far_groups_and_a_far_start_lose_no_digits(kind, gap):
 
 
 @each_kind
+@pytest.mark.parametrize("gap", [50, 3e3, 1e7])
+def test_one_far_component_among_overlapping_ones_loses_no_digits(kind, gap):
+    X = np.random.default_rng(0).normal(size=(140, 6))
+    X[6::7] += gap
+    assert_equals_reference(kind, X, X[:7], 1.0, max_iter=1)
+
+
+@each_kind
 @pytest.mark.parametrize("distance", [7, 1e4])
 def test_a_component_that_loses_its_rows_follows_the_reference(kind, distance):
     X = blobs()[0][:100]
