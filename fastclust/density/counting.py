@@ -20,8 +20,10 @@ from fastclust.runtime.cpu import LANES
 from fastclust.runtime.jit import inline, variant
 from fastclust.runtime.pool import PerWorker
 from fastclust.runtime.simd import Vector, accumulate, bits, full, load, sum_lanes, where
+from fastclust.sources.rows import COLUMNS
 
 _LEAST_BUDGET, _BUDGET_SHARE = 64, 1 / 24  # of the tiles, for the first attempt
+_TRIAL_STEP, _HOPELESS = 16, 0.6  # one tile in so many, and the share of their rows left open
 
 
 class Counting(NamedTuple):
@@ -141,26 +143,41 @@ class Counter:
             totals[short] += self._count(queries, embedding.targets(rest), Scope())[0][: len(short)]
         return totals
 
+    def _search_alone(self, everyone: Targets, is_due: Array) -> tuple[Doubles, Array]:
+        """The totals after each due tile has searched within a budget, and a mask of open rows."""
+        scope = Scope(budget=max(_LEAST_BUDGET, int(len(is_due) * _BUDGET_SHARE)))
+        totals, is_cut_short = self._count(
+            self._embedding.themselves(everyone), everyone, scope, is_due
+        )
+        n = len(everyone.ids)
+        return totals[:n], (is_cut_short.repeat(LANES) & (totals < self._enough))[:n]
+
+    def _is_hopeless(self, everyone: Targets, is_due: Array) -> bool:
+        """Whether a trial leaves so many rows open that all had better be counted together."""
+        if everyone.centers.d <= COLUMNS or len(is_due) <= _LEAST_BUDGET:
+            return False
+        is_tried = is_due & (np.arange(len(is_due)) % _TRIAL_STEP == _TRIAL_STEP // 2)
+        is_open = self._search_alone(everyone, is_tried)[1]
+        return bool(is_open.sum() > _HOPELESS * LANES * is_tried.sum())
+
     def totals(self) -> Doubles:
         """The weight around each row, or at least enough; 0 for a row without weight.
 
         Each tile first searches by itself, which ends early where rows are dense.
         """
         embedding, weights, enough = self._embedding, self._weights, self._enough
-        present = slice(None) if weights is None else np.flatnonzero(weights[embedding.order])
-        everyone = embedding.targets(present)
+        n = len(embedding.order)
+        places = None if weights is None else np.flatnonzero(weights[embedding.order])
+        everyone = embedding.everyone if places is None else embedding.targets(places)
         is_dense = _holds_enough(everyone, self._walker.ball.inner, enough) & (weights is None)
-        scope = Scope(budget=max(_LEAST_BUDGET, int(len(is_dense) * _BUDGET_SHARE)))
-        totals, is_cut_short = self._count(
-            embedding.themselves(everyone), everyone, scope, ~is_dense
-        )
-        totals.reshape(-1, LANES)[is_dense] = max(enough, 2)
-        totals = totals[: len(everyone.ids)]
-        if is_cut_short.any():
-            is_open = is_cut_short.repeat(LANES)[: len(totals)] & (totals < enough)
-            places = np.arange(len(embedding.order))[present]
-            if is_open.any():
-                totals[is_open] = self._count_together(places[is_open], places[~is_open])
-        by_row = np.zeros(len(embedding.order))
+        if self._is_hopeless(everyone, ~is_dense):
+            totals, is_open = np.zeros(len(everyone.ids)), np.ones(len(everyone.ids), bool)
+        else:
+            totals, is_open = self._search_alone(everyone, ~is_dense)
+            totals[is_dense.repeat(LANES)[: len(totals)]] = max(enough, 2)
+        if is_open.any():
+            places = np.arange(n) if places is None else places
+            totals[is_open] = self._count_together(places[is_open], places[~is_open])
+        by_row = np.zeros(n)
         by_row[everyone.ids] = totals
         return by_row

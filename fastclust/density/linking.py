@@ -28,7 +28,9 @@ from fastclust.runtime.atomic import read_shared, replace_if, write_shared
 from fastclust.runtime.cpu import LANES
 from fastclust.runtime.jit import inline, kernel, variant
 from fastclust.runtime.simd import Vector, bits, full, load, maximum, minimum, pop_bit, store, where
+from fastclust.sources.rows import COLUMNS
 
+_TURNS = 4
 _DIVIDED = np.uint32(2**31 - 1)
 
 
@@ -141,8 +143,12 @@ def link(embedding: Embedding, walker: Walker, cores: Targets) -> Array:
         parents &= (-(LANES ** rings.astype(np.int64))).astype(np.uint32).repeat(LANES)
     forest = Forest(parents[:n], np.full(len(tree.middles) * LANES, _DIVIDED), tree)
     for ring in range(len(tree.sizes)):
-        _mark_joined(forest, ring)
-        walker.walk(lambda _: forest, queries, cores, Scope((ring, ring + 1), True), rings <= ring)
+        # Where boxes rule little out, the first tiles' links spare the later ones most pairs.
+        turns = _TURNS if ring > 1 and cores.centers.d > COLUMNS else 1
+        for turn in range(turns):
+            _mark_joined(forest, ring)
+            is_due = (rings <= ring) & (np.arange(len(rings)) % turns == turn)
+            walker.walk(lambda _: forest, queries, cores, Scope((ring, ring + 1), True), is_due)
     firsts = np.full(n, _DIVIDED)
     _find_firsts(forest.parents, cores.ids, firsts)
     roots = np.flatnonzero(firsts != _DIVIDED)

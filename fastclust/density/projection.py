@@ -5,6 +5,7 @@ import numpy as np
 from fastclust.runtime.arrays import Doubles
 
 FEWEST_COLUMNS = 5
+_FEWEST_ROWS = 4000
 _STEP = 4  # columns
 _SAMPLE, _HELD_OUT = 2048, 4  # rows, and one in how many of them judges the axes
 _PARTNERS = 24  # for each sampled row
@@ -12,7 +13,7 @@ _PARTNERS = 24  # for each sampled row
 
 def pays(n: int, d: int) -> bool:
     """Whether finding and applying the axes costs little beside all pairs of rows."""
-    return d >= FEWEST_COLUMNS and n >= max(2000, 12 * d)
+    return d >= FEWEST_COLUMNS and n >= max(_FEWEST_ROWS, 12 * d)
 
 
 def sample_of(n: int) -> slice:

@@ -41,8 +41,8 @@ class Spatial(Blockwise):
             return labels
         cores = embedding.targets(places)
         clusters = labels[cores.ids] = link(embedding, self._walker, cores)
-        others = np.flatnonzero(~(is_core | is_alone).take(embedding.order))
-        if len(others):
+        if (may_border := ~(is_core | is_alone)).any():
+            others = np.flatnonzero(may_border.take(embedding.order))
             queries = embedding.queries(others, places)
             labels[queries.ids] = lowest_labels(self._walker, queries, cores, clusters)
         return labels

@@ -38,7 +38,7 @@ def some_distance(X, share, metric="euclidean", **params):
     st.sampled_from([0, 0.002, 0.02, 0.1, 0.5, 1]),
     st.sampled_from([1, 2, 3, 5, 20]),
     st.booleans(),
-    st.booleans(),
+    st.sampled_from(["never", "after a search", "after a trial"]),
 )
 def test_hard_rows_give_the_references_labels(problem, share, min_samples, projects, gives_up):
     X = problem.X[: 2000 // int(problem.X.shape[1] ** 0.7 + 6)]
@@ -49,7 +49,9 @@ def test_hard_rows_give_the_references_labels(problem, share, min_samples, proje
     )
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(projection, "pays", lambda n, d: projects)
-        patch.setattr(counting, "_LEAST_BUDGET", 1 if gives_up else 64)
+        patch.setattr(counting, "_LEAST_BUDGET", 64 if gives_up == "never" else 1)
+        patch.setattr(counting, "_HOPELESS", 0 if gives_up == "after a trial" else 1)
+        patch.setattr(counting, "_TRIAL_STEP", 2)
         model = assert_equals_reference(X, some_distance(X, share), min_samples, weights)
         np.testing.assert_array_equal(model.predict(X), model.labels_)
         k = min(min_samples, len(X))
