@@ -1,6 +1,7 @@
 """The medoids, and each point's nearest among them, by the definition."""
 
 import copy
+from collections.abc import Callable
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -12,6 +13,7 @@ from fastclust.runtime.jit import inline, kernel
 from fastclust.runtime.pool import spread
 
 _CELLS_AT_ONCE = 2**19
+_MOST_KEPT = 2**16  # distances to medoids; ranking them all is quicker than finding whom to measure
 
 
 class Nearest(NamedTuple):
@@ -52,23 +54,24 @@ def _rank_rows(distances: Doubles, ids: Array, nearest: Nearest, start: int, sto
         rank(distances[r], nearest, ids[r])
 
 
+def _rank_all(distances: Doubles, ids: Array, nearest: Nearest) -> None:
+    spread(
+        lambda start, stop, _: _rank_rows(distances, ids, nearest, start, stop),
+        len(ids),
+        2 * distances.size,
+    )
+
+
 def _fill(
     nearest: Nearest, points: Items, ids: Array | None, medoids: Items, *, quick: bool
 ) -> None:
     """For the points `ids`, or else all."""
 
-    def fill_block(block: Array) -> None:
-        distances = points.take(block).valid_to(medoids, quick=quick)
-        spread(
-            lambda start, stop, _: _rank_rows(distances, block, nearest, start, stop),
-            len(block),
-            2 * distances.size,
-        )
-
     size, n = max(_CELLS_AT_ONCE // medoids.n, 64), points.n if ids is None else len(ids)
     size = min(size, max(8 * _CELLS_AT_ONCE // (points.d or 1), 64))  # A block's rows are copied.
     for top in range(0, n, size):
-        fill_block(np.arange(top, min(top + size, n)) if ids is None else ids[top : top + size])
+        block = np.arange(top, min(top + size, n)) if ids is None else ids[top : top + size]
+        _rank_all(points.take(block).valid_to(medoids, quick=quick), block, nearest)
 
 
 def nearest_slots(points: Items, medoids: Items) -> Indices:
@@ -83,6 +86,8 @@ def nearest_slots(points: Items, medoids: Items) -> Indices:
 class Assignment:
     """`medoids` are rows of `pool`, and serve the weighted `points`: the pool or a sample of it."""
 
+    medoids: Array
+
     def __init__(
         self,
         points: Items,
@@ -95,12 +100,27 @@ class Assignment:
         self.points, self.weights, self.pool = points, weights, pool
         self.swaps: list[tuple[int, int]] = []
         self.nearest = new_nearest(points.n, with_runners=with_runners)
+        self._kept: Doubles | None = None
         self.relabel(np.array(medoids, np.intp))
 
-    def relabel(self, medoids: Array, ids: Array | None = None) -> None:
-        """Only the points `ids` may have another nearest now. The others' second goes stale."""
+    def relabel(self, medoids: Array, affected: Callable[[], Array] | None = None) -> None:
+        """Only the `affected` points may have another nearest now. Others' second may go stale."""
+        points = self.points
+        if points.n * len(medoids) > _MOST_KEPT:
+            _fill(
+                self.nearest,
+                points,
+                affected() if affected else None,
+                self.pool.take(medoids),
+                quick=False,
+            )
+        else:
+            if self._kept is not None and len(slots := (medoids != self.medoids).nonzero()[0]) == 1:
+                self._kept[:, slots[0]] = points.column(self.pool, medoids[slots[0]])
+            else:
+                self._kept = points.valid_to(self.pool.take(medoids)).copy()
+            _rank_all(self._kept, np.arange(points.n), self.nearest)
         self.medoids = medoids.copy()
-        _fill(self.nearest, self.points, ids, self.pool.take(medoids), quick=False)
         self.cost: Expansion = exact_dot(self.weights, self.nearest.first)
 
     def move(self, medoids: Array) -> None:
@@ -121,4 +141,5 @@ class Assignment:
         """Without the log of swaps."""
         other = copy.copy(self)
         other.swaps, other.nearest = [], self.nearest.copy()
+        other._kept = copy.copy(self._kept)
         return other

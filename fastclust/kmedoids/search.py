@@ -138,16 +138,20 @@ class Search:
         )
         return self._rough_cost > cost + _MARGIN * blur
 
+    def _affected(self) -> Array:
+        """The points whose nearest medoid may not be the one that was last committed."""
+        is_changed = self.medoids != self.assignment.medoids
+        rows = self.medoids[is_changed].tolist()
+        is_due = is_changed[self.assignment.nearest.slots] | (4 * len(rows) > len(self.medoids))
+        for row in rows if not is_due.all() else ():
+            is_due |= self._may_serve(row)
+        return np.flatnonzero(is_due)
+
     def commit(self) -> Expansion:
         """Return the exact cost."""
-        assignment = self.assignment
-        is_changed = self.medoids != assignment.medoids
-        if rows := self.medoids[is_changed].tolist():
-            is_due = is_changed[assignment.nearest.slots] | (4 * len(rows) > len(self.medoids))
-            for row in rows if not is_due.all() else ():
-                is_due |= self._may_serve(row)
-            assignment.relabel(self.medoids, np.flatnonzero(is_due))
-        return assignment.cost
+        if np.count_nonzero(self.medoids != self.assignment.medoids):
+            self.assignment.relabel(self.medoids, self._affected)
+        return self.assignment.cost
 
     def copy(self) -> Self:
         other = copy.copy(self)

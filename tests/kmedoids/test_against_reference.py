@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from threadpoolctl import threadpool_limits
 
 from fastclust import kmedoids, reference
-from fastclust.kmedoids import methods, table
+from fastclust.kmedoids import assignment, methods, table
 from tests.support import NUMERIC_METRICS, clustered, problems, rows_for
 
 BOTH = pytest.mark.parametrize("method", ["pam", "alternate"])
@@ -25,14 +25,16 @@ def assert_equals_reference(method, X, start, weights=None, metric="euclidean", 
         X.tolist(), start, metric=metric, sample_weight=listed, **params
     )
     k, init = (start, "build") if isinstance(start, int) else (len(start), start)
-    result = quiet_fit(
-        X, k, init=init, method=method, metric=metric, metric_params=params, sample_weight=weights
-    )
-    assert list(result.history.swaps) == expected.swaps
-    assert result.medoids.tolist() == expected.medoids
-    assert result.labels.tolist() == expected.labels
-    assert result.history.cost.tolist() == expected.costs
-    assert (result.inertia, result.n_iter) == (expected.inertia, expected.n_iter)
+    options = {"method": method, "metric": metric, "metric_params": params}
+    for most_kept in (0, np.inf):
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(assignment, "_MOST_KEPT", most_kept)
+            result = quiet_fit(X, k, init=init, sample_weight=weights, **options)
+        assert list(result.history.swaps) == expected.swaps
+        assert result.medoids.tolist() == expected.medoids
+        assert result.labels.tolist() == expected.labels
+        assert result.history.cost.tolist() == expected.costs
+        assert (result.inertia, result.n_iter) == (expected.inertia, expected.n_iter)
 
 
 @st.composite
