@@ -19,7 +19,8 @@ if TYPE_CHECKING:
     from fastclust.estimators.mixture import GaussianMixture
     from fastclust.geometry.dissimilarity.names import pairwise_distances
     from fastclust.storage.files import load, save
-    from fastclust.storage.records import record, replay
+    from fastclust.storage.records import record
+    from fastclust.storage.replays import replay
 
 __all__ = [
     "DBSCAN",
@@ -59,7 +60,7 @@ _HOMES = {
     "load": "storage.files",
     "save": "storage.files",
     "record": "storage.records",
-    "replay": "storage.records",
+    "replay": "storage.replays",
     "pairwise_distances": "geometry.dissimilarity.names",
 }
 

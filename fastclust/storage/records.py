@@ -1,14 +1,10 @@
-"""The record of a run, and its repetition."""
+"""The record of a run."""
 
-import math
-import warnings
-from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.exceptions import ConvergenceWarning
 
 from fastclust.estimators.inspection import (
     as_clustered,
@@ -18,14 +14,10 @@ from fastclust.estimators.inspection import (
     is_mixture,
     objective_of,
 )
-from fastclust.storage.fingerprints import differences, digest, fingerprint
-from fastclust.storage.models import assemble, describe, give_functions, settings_of, steps_of
-from fastclust.storage.values import decode, encode
-from fastclust.storage.versions import FormatError, header, libraries, require_readable
-from fastclust.tables import Table, Tabular
-
-_SAME_OBJECTIVE = 1e-9  # relative; a mixture or a transform may round otherwise on another CPU
-_OBJECTIVES = ("inertia", "log_likelihood")
+from fastclust.storage.fingerprints import digest, fingerprint
+from fastclust.storage.models import describe, settings_of, steps_of
+from fastclust.storage.values import encode
+from fastclust.storage.versions import header
 
 
 def _start(clusterer: Any) -> dict[str, Any] | None:
@@ -86,7 +78,7 @@ def _require_fitted_to(first: Any, clusterer: Any, data: dict[str, Any]) -> None
         raise ValueError("The model's settings have changed since its fit. Fit it again.")
 
 
-def _outcome(model: Any, X: Any, sample_weight: ArrayLike | None) -> dict[str, Any]:
+def outcome_of(model: Any, X: Any, sample_weight: ArrayLike | None) -> dict[str, Any]:
     clusterer = final_step(model)
     labels = clusterer.labels_ if _has_labels(clusterer) else model.predict(X)
     k = getattr(clusterer, count_name(clusterer), int(labels.max()) + 1)
@@ -120,7 +112,7 @@ def record(
 
     `data_version` is any name for this state of the data. Pass the fit's `sample_weight` too.
 
-    >>> from fastclust import KMeans
+    >>> from fastclust import KMeans, replay
     >>> X = [[1], [2], [3], [8], [9], [10]]
     >>> run = record(KMeans(2).fit(X), X, "2027-01")
     >>> run["inertia"], run["sizes"], replay(run, X).same
@@ -136,7 +128,7 @@ def record(
     )
     described = {
         "method": type(clusterer).__name__,
-        **_outcome(model, X, sample_weight),
+        **outcome_of(model, X, sample_weight),
         "metric": params.get("metric"),
         "start": _start(clusterer),
         "seed": getattr(clusterer, "seed_", None),
@@ -150,105 +142,3 @@ def record(
         "history": _history(clusterer),
     }
     return header("record") | dict(encode(described))
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Replay(Tabular):
-    """
-    Attributes
-    ----------
-    same : bool
-        Whether the data, its columns and the result are as recorded. `bool(replay)` is this too.
-    same_data, same_result : bool
-    differences : list of str
-    model : the new fit, or None if the columns differ so that none can be made
-    """
-
-    same_data: bool
-    same_result: bool
-    differences: list[str]
-    model: Any
-    _table: Table
-
-    @property
-    def same(self) -> bool:
-        return self.same_data and self.same_result
-
-    def __bool__(self) -> bool:
-        return self.same
-
-    @property
-    def table(self) -> Table:
-        return self._table
-
-    @property
-    def notes(self) -> list[str]:
-        return self.differences or ["The data and the result are the same as recorded."]
-
-
-def _result_differences(then: dict[str, Any], now: dict[str, Any]) -> list[str]:
-    found = ["The labels differ."] * (then["labels_sha256"] != now["labels_sha256"])
-    for name in ("k", "sizes", "n_iter", *_OBJECTIVES):
-        old, new = then.get(name), now.get(name)
-        is_close = (
-            name in _OBJECTIVES and old and new and math.isclose(old, new, rel_tol=_SAME_OBJECTIVE)
-        )
-        if old != new and not is_close:
-            found.append(f"The result's {name}: {old} in the record, and {new} now.")
-    return found
-
-
-def _causes(run: dict[str, Any]) -> list[str]:
-    """Of another result from the same data."""
-    if run.get("stop_reason") in ("callback", "partial_fit") or run["estimator"]["params"].get(
-        "warm_start"
-    ):
-        return ["The recorded fit was stopped by a callback, or went on from an earlier one."]
-    now = libraries()
-    return [
-        f"{name} was at version {version}, and is at {now[name]}."
-        for name, version in run["versions"].items()
-        if now.get(name, version) != version
-    ] or ["Perhaps the record was made without the fit's sample_weight, or from other rows."]
-
-
-def replay(
-    record: dict[str, Any],
-    X: Any,
-    *,
-    sample_weight: ArrayLike | None = None,
-    **functions: Callable[..., Any],
-) -> Replay:
-    """Refit as `record` says, behind the recorded transform, and compare the data and the result.
-
-    A function that was the model's `metric` or `init` is passed again.
-    """
-    require_readable(record, "record", "The record")
-    now = fingerprint(X, sample_weight)
-    try:
-        run = decode(record)
-        model = assemble([*run["transform"], run["estimator"]])
-        of_data, seed = differences(run["data"], now), run["seed"]
-        _result_differences(run, run)  # It reads every figure that will be compared.
-    except (ValueError, TypeError, LookupError) as error:
-        raise FormatError(f"The record is damaged: {error!r}") from error
-    give_functions(model, functions)
-    clusterer, outcome = final_step(model), dict[str, Any]()
-    clusterer.set_params(verbose=False, **{} if seed is None else {"random_state": seed})
-    try:
-        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            clusterer.fit(as_clustered(model, X), sample_weight=sample_weight)
-    except (ValueError, TypeError) as error:
-        if not of_data:
-            raise
-        model, of_result = None, [f"The fit cannot be repeated: {error}"]
-    else:
-        of_result = _result_differences(run, outcome := _outcome(model, X, sample_weight))
-    names = [name for name in ("k", *_OBJECTIVES, "n_iter", "noise") if name in run]
-    table = Table(
-        figure=names,
-        recorded=[run[n] for n in names],
-        replayed=[outcome.get(n, math.nan) for n in names],
-    )
-    causes = _causes(run) if of_result and not of_data else []
-    return Replay(not of_data, not of_result, of_data + of_result + causes, model, table)
