@@ -76,9 +76,8 @@ def predict(model: Any, source: Source) -> tuple[Dataset, Array]:
         data.leave_out_missing(takes_missing=takes_missing, can_fill=False)
     data.notes += ["prepared as the model's own data was"] * is_pipeline(model)
     with warnings.catch_warnings():
-        warnings.filterwarnings(
-            "ignore", "X does not have valid feature names"
-        )  # They were matched.
+        # The names were matched above.
+        warnings.filterwarnings("ignore", "X does not have valid feature names")
         return data, np.asarray(model.predict(as_items(data.original, metric)))
 
 

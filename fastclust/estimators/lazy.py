@@ -10,6 +10,7 @@ from sklearn import get_config
 
 from fastclust.estimators.columns import check_columns, stand_in
 from fastclust.runtime.arrays import Array
+from fastclust.sources.checks import center_dtype
 from fastclust.sources.dask_rows import map_rows, sum_rows
 
 
@@ -50,7 +51,6 @@ def _call(model: Any, method: str, dtype: DTypeLike, rows: Any, *weights: Any) -
     return np.asarray(getattr(model, method)(rows, **weighted), dtype)
 
 
-def float_dtype(X: Any) -> type:
+def float_dtype(X: Any) -> np.dtype[Any]:
     """Of distances or probabilities from the rows of `X`."""
-    dtype = np.asarray(X._meta).dtype
-    return np.float32 if dtype.kind == "f" and dtype.itemsize <= 4 else np.float64
+    return center_dtype(np.asarray(X._meta).dtype)

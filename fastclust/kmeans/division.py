@@ -27,6 +27,7 @@ class Division(ABC):
 
     def __init__(self, rows: Outline, centers: Doubles) -> None:
         self.rows, self.centers = rows, centers
+        self._unit, self._is_cheap = error_unit(rows), rows.n * rows.d <= _CHEAP_TO_RECOMPUTE
         self._squares = self._peak = np.inf  # the weighted sum of squared distances
 
     @property
@@ -58,12 +59,15 @@ class Division(ABC):
 
     @property
     def inertia(self) -> float:
-        return self._squares * error_unit(self.rows)
+        return self._squares * self._unit
 
     @property
     def counts(self) -> Array:
         """The number of rows of positive weight in each cluster."""
         return self._sums.counts
+
+    def public_centers(self) -> Array:
+        return self.centers[:, : self.rows.d].astype(self.rows.dtype)
 
     def errors(self) -> Doubles:
         """The squared distance to its centre of each row at hand."""
@@ -83,6 +87,5 @@ class Division(ABC):
 
     def _change_inertia(self, change: float) -> None:
         self._squares += change
-        is_cheap = self.rows.n * self.rows.d <= _CHEAP_TO_RECOMPUTE
-        if self._squares < self._peak * _LARGEST_FALL or is_cheap:
+        if self._squares < self._peak * _LARGEST_FALL or self._is_cheap:
             self.measure()

@@ -49,8 +49,10 @@ class Partition(Division):
             self._squares = self._peak = self._assign_all()
             return self.rows.n_present
         lent, self._lent = self._lent, {}
-        borrowers = {row: int(labels[row]) for row in lent}
-        change = self._relabel(lent)  # The assigner's bounds hold for its own labels only.
+        borrowers, change = {}, 0.0
+        if lent:
+            borrowers = {row: int(labels[row]) for row in lent}
+            change = self._relabel(lent)  # The assigner's bounds hold for its own labels only.
         self._peak = max(self._peak, self._squares + change)
         log = self.assigner.assign(self.centers)
         moved = self.points.count_present(log.moved)
@@ -83,8 +85,6 @@ class Partition(Division):
         return inertia_of(self.points, self.centers, self.assigner.labels)
 
     def _relabel(self, new_labels: dict[int, int]) -> float:
-        if not new_labels:
-            return 0.0
         rows = np.array(list(new_labels), np.uint32)
         log = Labeling(self.assigner.labels, rows, self.labels[rows])
         self.labels[rows] = list(new_labels.values())

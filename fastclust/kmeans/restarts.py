@@ -100,9 +100,8 @@ def _sharded_starts(rows: Shards, k: int, settings: Settings, plan: Plan) -> Ite
     if not isinstance(init, str):
         if callable(init) or effort is THOROUGH:
             raise ValueError(
-                "A callable init, and refine=True from given centres, need all rows in one "
-                "process. "
-                "For Dask input, name a method, or pass centres and leave refine at its default."
+                "A callable init, and refine=True from given centres, need all rows in one process."
+                " For Dask input, name a method, or pass centres and leave refine at its default."
             )
         start, reach = as_start(init, rows, k)
         rows.require_summable(max(reach, rows.extent.magnitude))
@@ -111,7 +110,7 @@ def _sharded_starts(rows: Shards, k: int, settings: Settings, plan: Plan) -> Ite
     sample = seeding_sample(rows, k, generator(plan.seed, 0, 1))[1]
     starts = Starts(sample, k, init, settings.n_init, plan.seed)
     quiet = Plan(stop_rule(sample.points, _SAMPLE_ITERATIONS, None), plan.seed)
-    for run in range(starts.count):
+    for run in takewhile(lambda _: not plan.stopped.is_set(), range(starts.count)):
         if effort is None:
             yield starts.centers(run)
         else:
@@ -121,9 +120,7 @@ def _sharded_starts(rows: Shards, k: int, settings: Settings, plan: Plan) -> Ite
 
 def _fit_sharded(rows: Spread, k: int, settings: Settings, plan: Plan) -> Result:
     as_choice(plan.on_empty, "For Dask input, on_empty", ("farthest", "raise"))
-    starts = takewhile(
-        lambda _: not plan.stopped.is_set(), _sharded_starts(rows.points, k, settings, plan)
-    )
+    starts = _sharded_starts(rows.points, k, settings, plan)
     partitions = (ShardedPartition(rows, start, plan.algorithm) for start in starts)
     return reduce(_better, map(partial(run_lloyd, plan), partitions, count()))
 

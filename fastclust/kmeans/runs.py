@@ -12,7 +12,6 @@ from fastclust.kmeans.history import Iteration, Recorder, Repair
 from fastclust.kmeans.lloyd import lloyd
 from fastclust.kmeans.result import Result
 from fastclust.kmeans.stopping import StopRule
-from fastclust.runtime.arrays import Array
 from fastclust.runtime.outcome import says_stop
 from fastclust.runtime.progress import progress_bar
 from fastclust.sources.sampling import generator
@@ -34,15 +33,12 @@ class Plan:
 
 def run_lloyd(plan: Plan, partition: Division, run: int) -> Result:
     """`run` numbers the run within its fit, and so picks its random streams."""
-    points, recorder = partition.rows, Recorder()
+    centers, recorder = partition.public_centers, Recorder()
 
     def repair(iteration: int) -> list[Repair]:
         return repair_empty_clusters(
             partition, plan.on_empty, iteration, lambda: generator(plan.seed, run, iteration)
         )
-
-    def centers() -> Array:
-        return partition.centers[:, : points.d].astype(points.dtype)
 
     def after_iteration() -> bool:
         advance(inertia=partition.inertia)

@@ -20,7 +20,7 @@ from fastclust.geometry.labeling import NO_ROWS, Labeling
 from fastclust.geometry.metric import as_points, metric_of, resolution
 from fastclust.geometry.space import Space
 from fastclust.kmeans.assigner import Assigner
-from fastclust.kmeans.codebook import Codebook, labels_of
+from fastclust.kmeans.codebook import labels_of
 from fastclust.kmeans.division import Division
 from fastclust.kmeans.empty import donors
 from fastclust.kmeans.sums import Sums, add_sums, like, new_sums, tally, tally_terms
@@ -152,9 +152,8 @@ class ShardedPartition(Division):
         reach = float(np.abs(centers).max())
         self._run = _Run(uuid.uuid4().hex, algorithm, reach, like(self._sums, 0))
         self._assigned: Doubles | None = None
-        self._lent: dict[
-            int, tuple[int, int]
-        ] = {}  # a donor's place at hand: its label, then and now
+        # For a donor's place at hand: its label then, and now.
+        self._lent: dict[int, tuple[int, int]] = {}
         self._answers: list[tuple[str, float]] = []
 
     @property
@@ -177,9 +176,7 @@ class ShardedPartition(Division):
         elif not self._lent:
             self._change_inertia(math.fsum(answer.change))
         else:
-            labels = Codebook(
-                self.points, self.centers[:, : self.rows.d].astype(self.rows.dtype)
-            ).labels()
+            labels = labels_of(self.public_centers(), metric_of(self.rows), self.points.X)
             for row, (own, borrower) in self._lent.items():
                 moved += int(labels[row] != borrower) - int(labels[row] != own)
             self._lent = {}
@@ -194,8 +191,8 @@ class ShardedPartition(Division):
         nobody = (0, np.ones(self.rows.d, self.rows.dtype), 0.0, 0)  # Points cannot be empty.
         numbers, values, weights, labels = map(np.array, zip(*found or [nobody], strict=True))
         self.points = as_points(values, None, metric_of(self.rows))
-        self.points.is_part, self.points.order = True, numbers
-        self.points.weigh(weights if self.rows.weighted or not found else None)
+        self.points.order = numbers
+        self.points.weigh(weights if self.rows.weighted or not found else None, as_part=True)
         self._labels = labels.astype(np.uint32)
 
     def donate(self, row: int, label: int) -> None:
@@ -205,8 +202,9 @@ class ShardedPartition(Division):
         self._change_inertia(tally(self.points, self.centers, log, self._sums))
 
     def callers_labels(self) -> Any:
-        centers = self.centers[:, : self.rows.d].astype(self.rows.dtype)
-        return map_rows(partial(labels_of, centers, metric_of(self.rows)), self._X, np.int32)
+        return map_rows(
+            partial(labels_of, self.public_centers(), metric_of(self.rows)), self._X, np.int32
+        )
 
     def _measure_squares(self) -> float:
         assert self._assigned is not None

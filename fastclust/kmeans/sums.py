@@ -215,7 +215,7 @@ def tally_terms(points: Points, positions: Doubles, labeling: Labeling, sums: Su
     parts = spread(task, size, cost, most_threads=1 + int(spare_tables))
     for other in spares.values():
         add_sums(sums, other)
-    return list(chain.from_iterable(parts))
+    return parts[0] if len(parts) == 1 else list(chain.from_iterable(parts))
 
 
 def tally(points: Points, positions: Doubles, labeling: Labeling, sums: Sums) -> float:

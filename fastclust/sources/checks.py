@@ -88,7 +88,7 @@ def _require_shape(shape: tuple[int, ...], name: str, most_columns: int) -> None
             raise ValueError(f"{name} has {size} {unit}(s) (shape={shape}) while {bound}.")
 
 
-def _center_dtype(dtype: np.dtype[Any]) -> np.dtype[Any]:
+def center_dtype(dtype: np.dtype[Any]) -> np.dtype[Any]:
     return np.dtype(np.float32 if dtype.kind == "f" and dtype.itemsize <= 4 else np.float64)
 
 
@@ -102,7 +102,7 @@ def as_compressed(values: Any, name: str = "X") -> tuple[Any, np.dtype[Any]]:
     _require_shape(values.shape, name, MOST_SPARSE_COLUMNS)
     matrix = csr_array(values)
     matrix.check_format()
-    dtype = _center_dtype(_as_real_array(matrix.data, name).dtype)
+    dtype = center_dtype(_as_real_array(matrix.data, name).dtype)
     if matrix.dtype != dtype or not matrix.has_canonical_format:
         matrix = matrix.astype(dtype)
         matrix.sum_duplicates()
@@ -128,7 +128,7 @@ def as_matrix(
             "Pass a C-contiguous float or uint8 array, which is read in place.",
         )
         array = np.array(array, stored, order="C")
-    return array, _center_dtype(dtype)
+    return array, center_dtype(dtype)
 
 
 def not_finite(name: str, value: float, row: int, column: int) -> ValueError:

@@ -25,11 +25,11 @@ Reader = Callable[[Any], Points]
 _FAN_IN = 16  # answers that one task combines
 
 
-def _in_order(X: Any, name: str = "X") -> Any:
+def _in_order(X: Any) -> Any:
     """With whole rows in each partition."""
-    if name == "X" and X.ndim != 2:
+    if X.ndim != 2:
         raise ValueError(f"X must be a 2D Dask array or data frame, but has {X.ndim} dimension(s).")
-    is_split = hasattr(X, "chunks") and X.ndim == 2 and len(X.chunks[1]) > 1
+    is_split = hasattr(X, "chunks") and len(X.chunks[1]) > 1
     return X.rechunk({1: -1}) if is_split else X
 
 
@@ -61,7 +61,7 @@ class Shard:
     """
 
     def __init__(self, rows: Any, weights: Any, read: Reader, number: int) -> None:
-        self.number, self.points, self.state = number, None, dict[Hashable, Any]()
+        self.points, self.state = None, dict[Hashable, Any]()
         self.lock = threading.Lock()
         if is_sparse(rows):
             raise TypeError("The partitions of X are sparse, but Dask input must be dense.")
@@ -69,16 +69,15 @@ class Shard:
             try:
                 with alone():
                     self.points = read(rows)
-                    self.points.is_part = True
-                    self.points.weigh(weights)
+                    self.points.weigh(weights, as_part=True)
             except (ValueError, TypeError) as error:
                 raise type(error)(f"In partition {number}: {error}") from None
 
     def __getstate__(self) -> Any:
-        return self.number, self.points
+        return [self.points]  # pickle would not restore a bare None.
 
     def __setstate__(self, state: Any) -> None:
-        (self.number, self.points), self.state, self.lock = state, {}, threading.Lock()
+        [self.points], self.state, self.lock = state, {}, threading.Lock()
 
     def __sizeof__(self) -> int:
         """Dask moves tasks to the larger data."""
@@ -111,15 +110,13 @@ def _union(extents: tuple[Extent, ...]) -> Extent:
 class _Task:
     """An opaque callable, whose contents Dask does not search for collections."""
 
-    def __init__(
-        self, function: Callable[[Any], Any], whole: Any = None, place: Any = None
-    ) -> None:
-        self._function, self._whole, self._place = function, whole, place
+    def __init__(self, function: Callable[[Any], Any], place: tuple[Any, ...]) -> None:
+        self._function, self._place = function, place
 
     def __call__(self, shard: Shard) -> Any:
         with shard.lock, alone():
-            if self._whole and shard.points:
-                shard.points.join(*self._whole, *self._place)
+            assert shard.points
+            shard.points.join(*self._place)
             return self._function(shard)
 
 
@@ -158,7 +155,7 @@ class Shards(Outline):
         self.n, self.n_present, self._total_weight = sum(sizes), sum(present), math.fsum(weights)
         if not self.n_present:
             raise ValueError("sample_weight is zero in every row.")
-        (self.d, self.dtype, self._on_sphere), self._extent = forms[0], _union(extents)
+        (self.d, self.dtype, self.on_sphere), self._extent = forms[0], _union(extents)
         self.width, self.weight_extent = round_up(self.d, COLUMNS), _union(weight_extents)
         self.weighted = sample_weight is not None
         self._places = np.cumsum([(0, 0), *zip(sizes, present, strict=True)], axis=0)[:-1].tolist()
@@ -172,17 +169,15 @@ class Shards(Outline):
     def total_weight(self) -> float:
         return self._total_weight
 
-    @property
-    def on_sphere(self) -> bool:
-        return bool(self._on_sphere)
-
     def fold(self, function: Callable[[Shard], T], combine: Callable[[T, T], T]) -> T:
         """Combine the shards' answers in order, on the workers while there are many."""
         import dask
 
         whole = self.extent, self.weight_extent
         answers = [
-            dask.delayed(_Task(function, whole, place), name=f"fastclust-{uuid.uuid4().hex}")(shard)
+            dask.delayed(_Task(function, (*whole, *place)), name=f"fastclust-{uuid.uuid4().hex}")(
+                shard
+            )
             for shard, place in zip(self._shards, self._places, strict=True)
         ]
         while len(answers) > _FAN_IN:

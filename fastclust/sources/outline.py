@@ -31,6 +31,7 @@ class Outline(ABC):
     n_present: int
     dtype: np.dtype[Any]
     weighted: bool
+    on_sphere: bool
     weight_extent: Extent
     is_sparse = False
 
@@ -41,10 +42,6 @@ class Outline(ABC):
     @property
     @abstractmethod
     def total_weight(self) -> float: ...
-
-    @property
-    @abstractmethod
-    def on_sphere(self) -> bool: ...
 
     @abstractmethod
     def map_parts(self, function: Callable[[Any], T]) -> list[T]:

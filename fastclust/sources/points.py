@@ -42,13 +42,12 @@ class Points(Outline):
     X, rows : the (n, d) matrix, and the same as kernels read it
     weights : one for each row, or empty if there are none
     scales : for rows on the unit sphere, what each is multiplied by as it is read; else empty
+    row_size : the values stored for an average row, which costs follow
     order : for a reordered copy, each row's position before
     repeats : for merged rows, whose weights count their copies, where those copies are
-    is_part : whether these are only some of a job's rows, whose weights may be all 0 or all 1
     first_row, first_present : for a part, how many rows come before it, and how many with weight
     """
 
-    is_part = False
     first_row = first_present = 0
 
     def __init__(
@@ -76,8 +75,9 @@ class Points(Outline):
 
     def _hold(self, X: Any, scales: Doubles) -> None:
         self.X, self.scales = X, scales if scales is NONE else read_only(scales)
-        self.n = X.shape[0]
+        self.n, self.on_sphere = X.shape[0], len(scales) > 0
         self.rows = self._as_rows()
+        self.row_size: float = self.rows.values.size / self.n
 
     def _as_rows(self) -> Rows:
         return ScaledRows(*as_rows(self.X), self.scales) if self.on_sphere else as_rows(self.X)
@@ -91,12 +91,13 @@ class Points(Outline):
     def _copy_rows(self, ids: Indices) -> Any:
         return taken(self.rows.values, ids).view(self.X.dtype)
 
-    def weigh(self, sample_weight: ArrayLike | None) -> None:
+    def weigh(self, sample_weight: ArrayLike | None, *, as_part: bool = False) -> None:
+        """The weights of only a part of a job's rows may be all 0, or all 1."""
         self.weights, self.weight_extent = NONE, UNIT_WEIGHTS
         if sample_weight is not None:
-            weights = read_only(as_weights(sample_weight, self.n, may_be_zero=self.is_part))
+            weights = read_only(as_weights(sample_weight, self.n, may_be_zero=as_part))
             # Ones give the same fit as no weights.
-            if (extent := measure(weights))[:2] != (1, 1) or self.is_part:
+            if (extent := measure(weights))[:2] != (1, 1) or as_part:
                 self.weights, self.weight_extent = weights, extent
         self.weighted = len(self.weights) > 0
         self.n_present = int(np.count_nonzero(self.weights)) if self.weighted else self.n
@@ -114,8 +115,7 @@ class Points(Outline):
         results, present = [], 0
         for rows in spans(self.n):
             part = self.span(rows)
-            part.is_part = True
-            part.weigh(self.weights[rows] if self.weighted else None)
+            part.weigh(self.weights[rows] if self.weighted else None, as_part=True)
             part.join(self.extent, self.weight_extent, rows.start, present)
             results.append(function(part))
             present += part.n_present
@@ -124,10 +124,12 @@ class Points(Outline):
     @property
     def is_mapped(self) -> bool:
         """Whether the rows are a large file, which must be read in order and never copied."""
+        if self.rows.values.nbytes <= _WORTH_SPARING:
+            return False
         owner: object = self.rows.values
         while isinstance(owner, np.ndarray):
             owner = owner.base
-        return isinstance(owner, mmap.mmap) and self.rows.values.nbytes > _WORTH_SPARING
+        return isinstance(owner, mmap.mmap)
 
     def __getstate__(self) -> dict[str, Any]:
         """`rows` is a view of `X`, which pickle would send twice."""
@@ -159,15 +161,6 @@ class Points(Outline):
         return (
             not self.weighted or int(np.count_nonzero(self.weights == heaviest)) == self.n_present
         )
-
-    @property
-    def on_sphere(self) -> bool:
-        return len(self.scales) > 0
-
-    @property
-    def row_size(self) -> float:
-        """The values stored for an average row, which costs follow."""
-        return self.rows.values.size / self.n
 
     @property
     def longest_row(self) -> int:
@@ -228,7 +221,7 @@ class Points(Outline):
     def reordered(self, order: Indices) -> Self:
         """A copy whose row i is this one's row `order[i]`."""
         other = self.subset(order)
-        other.weigh(self.weights[order] if self.weighted else None)
+        other.weigh(self.weights[order] if self.weighted else None, as_part=True)
         other.order, other.repeats, other.weight_extent = order, self.repeats, self.weight_extent
         other.copied_bytes += other.X.nbytes + order.nbytes + self.weights.nbytes
         return other

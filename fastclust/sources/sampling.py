@@ -13,7 +13,7 @@ from fastclust.sources.checks import is_sparse
 from fastclust.sources.outline import Outline
 from fastclust.sources.points import Points, spans
 
-MANY_ROWS = 1_000_000  # Above it, starts are found on samples.
+MANY_ROWS = 1_000_000  # Above it, no step may copy the rows or pass over them k times.
 Chances = Callable[[Points], Doubles]
 
 

@@ -149,6 +149,14 @@ def test_only_clusters_far_apart_are_too_clear_cut_to_search(gap, expected):
     assert is_clear_cut(Points(X), kmeans.fit(X, 9, init=truth)) is expected
 
 
+@pytest.mark.parametrize(("stray", "expected"), [(0, True), (1e4, False)])
+def test_a_far_row_that_a_sample_misses_still_calls_for_a_search(stray, expected):
+    truth = np.array(column(0, 20, 40))
+    X = truth.repeat(25_000, 0) + np.random.default_rng(0).normal(size=(75_000, 1))
+    X[1] -= stray
+    assert is_clear_cut(Points(X), kmeans.fit(X, 3, init=truth)) is expected
+
+
 @pytest.mark.parametrize("metric", ["euclidean", "cosine"])
 def test_a_k_too_large_to_search_is_refined_by_paired_moves(metric, monkeypatch):
     monkeypatch.setattr(Effort, "sample_size", lambda *_: 0)

@@ -121,9 +121,8 @@ class Cells:
                 row = int((values % 1 > 0).argmax())
                 raise ValueError(
                     f"Column {self._sheet.names[at]!r} has {values[row]:.3f} in data row "
-                    f"{row + 1}, "
-                    "beside whole numbers. Pass --decimal '.' if the point is a decimal mark, or "
-                    "--thousands '.' if it groups digits."
+                    f"{row + 1}, beside whole numbers. Pass --decimal '.' if the point is a "
+                    "decimal mark, or --thousands '.' if it groups digits."
                 )
 
     def numbers(self, columns: list[int]) -> list[Doubles]:

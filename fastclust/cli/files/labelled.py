@@ -71,9 +71,8 @@ def write_labelled(sheet: Sheet, path: Path, labels: Array, *, verbatim: bool) -
     name, guarded = _label_name(sheet), 0
     if suffix_of(path) in PARQUET:
         columns = [f"c{at} AS {quoted(each, chr(34))}" for at, each in enumerate(sheet.names)]
-        options = (
-            "FORMAT parquet, DICTIONARY_SIZE_LIMIT 2048"  # Larger ones take longer than they save.
-        )
+        # Larger dictionaries take longer than they save.
+        options = "FORMAT parquet, DICTIONARY_SIZE_LIMIT 2048"
     else:
         columns, options, guarded = _as_text(sheet, path, name, verbatim)
     sheet.database.register("labels", {"label": np.ma.filled(labels, _NO_LABEL)})

@@ -55,6 +55,26 @@ def _cheapest_merge(centers: Doubles, masses: Doubles) -> Merge:
     return Merge(cost, int(live[later]), int(live[earlier]))
 
 
+def _is_futile(
+    centers: Doubles,
+    held: Doubles,
+    seen: float,
+    points: Points,
+    errors: Doubles,
+    gains: Doubles,
+    far: float,
+) -> bool:
+    """Whether even the best row surely repays no merge. Most reviews end here, with no copy."""
+    most = gains.item(row := int(gains.argmax())) * (1 + INDISTINCT)
+    if most <= far:
+        return True
+    may_be_rounding = errors[row] <= 2 * FLOAT64_RESOLUTION * points.extent.magnitude**2
+    return (
+        not (may_be_rounding or points.is_sparse)
+        and _cheapest_merge(centers, held).cost > seen * most
+    )
+
+
 def reassign_centers(
     centers: Doubles,
     held: Doubles,
@@ -69,11 +89,10 @@ def reassign_centers(
     Clusters hold the share `seen` of all rows, so merges really cost that much more. A centre
     without rows goes before any merge and, if `frees_idle`, to any row off its own centre.
     """
-    gains, idle = (
-        errors * points.weights if points.weighted else errors,
-        np.flatnonzero(held == 0).tolist(),
-    )
-    far = FAR * gains.sum() / points.n
+    gains = errors * points.weights if points.weighted else errors
+    idle, far = (held == 0).nonzero()[0].tolist(), FAR * gains.sum() / points.n
+    if not (idle and frees_idle) and _is_futile(centers, held, seen, points, errors, gains, far):
+        return {}
     ids = np.flatnonzero(gains > (0 if idle and frees_idle else far * (1 - INDISTINCT))).astype(
         np.uint32
     )

@@ -20,6 +20,7 @@ from fastclust.sources.sampling import draw_by_importance
 # A move in d dimensions changes a typical distance by its length over sqrt(d). This is a margin.
 _WEAR = 2.0
 _BLOCK = 2**16
+_GLANCE, _MARGIN = 4096, 1.2  # rows for an estimate of the errors, and how far it may be off
 _BEYOND_REPAYING = 10  # At 4, some small data sets with outliers lose their optimum.
 _CHEAP_TO_COMPARE = 10**6  # cells, over all pairs of centres
 
@@ -56,6 +57,17 @@ def ward_costs(squares: Doubles, masses: Doubles, others: Doubles) -> Doubles:
     return squares * (others / (others + masses[:, None]) * masses[:, None])
 
 
+def _estimate_largest_error(points: Points, best: Result) -> float:
+    """Of any cluster, from a sample. What that leaves unexplained may all belong to one."""
+    if points.n < _BLOCK or points.weighted:
+        return math.inf
+    ids = np.arange(0, points.n, points.n // _GLANCE, dtype=np.uint32)
+    labels = best.labels.view(np.uint32)[ids]
+    errors = row_errors(points.subset(ids), padded(best.centers), labels) * error_unit(points)
+    sums = np.bincount(labels, errors) * (points.n / len(ids))
+    return float(sums.max() + abs(best.inertia - sums.sum()))
+
+
 def is_clear_cut(points: Points, best: Result) -> bool:
     """Whether the cheapest merge costs far more than any cluster's whole error."""
     k, centers = len(best.centers), best.centers.astype(np.float64)
@@ -67,6 +79,8 @@ def is_clear_cut(points: Points, best: Result) -> bool:
     most_error = float(costs.min()) * error_unit(points) / _BEYOND_REPAYING
     if not best.inertia / k < most_error < best.inertia:
         return most_error >= best.inertia
+    if _MARGIN * _estimate_largest_error(points, best) < most_error:
+        return True
     sums = [np.bincount(own, w * errors, k) for _, own, w, errors in error_blocks(points, best)]
     return bool(np.sum(sums, axis=0).max() < most_error)
 

@@ -128,9 +128,7 @@ class GroupBounds(Filter):
         self._bounds = Bounds(np.empty(n, np.float32), aligned_zeros((n * count,), np.float32))
         self._start_afresh(nearby_order(start[:, : self.d], size), size)
         self._visit_cost: float = 14 + size * self.d / (20 if LANES == 16 else 40)
-        whole_row_cost = (
-            1.7 * scoring_cost(self.points, self.k) + 0.7 * count
-        )  # with all of its bounds
+        whole_row_cost = 1.7 * scoring_cost(self.points, self.k) + 0.7 * count  # with its bounds
         self._most_visits = int(LANES * whole_row_cost / self._visit_cost)
         height = max(min(2**SLOT_BITS, _BAND_BYTES // (2 * width + 4 * count)) // LANES, 1) * LANES
         packed = self._copy.rows if self._copy else None
