@@ -104,7 +104,7 @@ class Assignment:
         self.relabel(np.array(medoids, np.intp))
 
     def relabel(self, medoids: Array, affected: Callable[[], Array] | None = None) -> None:
-        """Only the `affected` points may have another nearest now. Others' second may go stale."""
+        """A large job measures only the `affected` points, and the others' second goes stale."""
         points = self.points
         if points.n * len(medoids) > _MOST_KEPT:
             _fill(

@@ -38,12 +38,13 @@ from fastclust.runtime.simd import (
     where,
 )
 from fastclust.sources.points import Points
+from fastclust.sources.rows import COLUMNS
 
 _QUAD = 4  # rows at once
 _FEWEST_MEMBERS = 8  # of the mean cluster; with fewer, most lanes would be masked
 _WIDEST = 100  # columns; longer sums need blocks to keep their digits, and chunks leave the cache
-_FIT_FOR_NARROW = 2.0**56  # Squares of gaps between this and its inverse fit float32.
-_FIT_FOR_PRODUCTS = 2.0**-480  # the same for float64, at the small end
+_NARROW_GAPS = 2.0**56  # Squares of gaps between this and its inverse fit float32.
+_LEAST_WIDE_GAP = 2.0**-480  # the same for float64, at the small end
 
 
 class Form(NamedTuple):
@@ -79,12 +80,12 @@ def fused_form(items: Items, mean_size: float) -> Form | None:
     if points.is_sparse or points.on_sphere or points.d > _WIDEST or mean_size < _FEWEST_MEMBERS:
         return None
     extent = points.extent
-    fits = max(extent.magnitude, 1 / extent.quantum) < _FIT_FOR_NARROW
+    fits = max(extent.magnitude, 1 / extent.quantum) < _NARROW_GAPS
     dtype = np.float32 if items.dtype == np.float32 and fits else np.float64
     if isinstance(formula, Gaps):
         return Form(formula, points.d, dtype)
     form = Form(Differences(*formula), points.d, dtype)
-    if points.d <= WIDEST_BY_DIFFERENCES or extent.quantum < _FIT_FOR_PRODUCTS:
+    if points.d <= WIDEST_BY_DIFFERENCES or extent.quantum < _LEAST_WIDE_GAP:
         return form
     share = (narrow_doubt if dtype is np.float32 else doubt)(points.d, formula.takes_root)
     return form._replace(origin=median_of_rows(points), doubt=share)
@@ -96,14 +97,16 @@ def pack(points: Points, form: Form) -> Pack:
         return Pack(plain, plain[:0], plain[:0])
     shifted = panels_of(points, form.origin, form.dtype)
     # Spare lanes hold what threads left there, which must not decide how a panel is summed.
-    shifted.lanes[-1, :, (points.n - 1) % PANEL + 1 :] = shifted.norms[points.n :] = 0
+    spare = -points.n % PANEL
+    shifted.lanes[-1, :, PANEL - spare :] = 0
+    shifted.norms[points.n :] = 0
     return Pack(plain, shifted.lanes.reshape(-1), shifted.norms.astype(form.dtype))
 
 
 @inline
 def _totals(formula: Formula, rows: Array, r: int, columns: Array, at: int, d: int) -> Vector:
     """Between four rows from `r` on, and the panel of columns from `at` on."""
-    width, zeros = d + (-d & PANEL - 1), full(rows.dtype.type(0), PANEL, _QUAD)
+    width, zeros = (d + COLUMNS - 1) & -COLUMNS, full(rows.dtype.type(0), PANEL, _QUAD)
     first, running, column = (r & -PANEL) * width + (r & PANEL - 1), (zeros, zeros), 0
     while True:
         x = take(rows, (first, first + 1, first + 2, first + 3), column * PANEL, 1)

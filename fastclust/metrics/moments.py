@@ -18,7 +18,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastclust.geometry.dissimilarity.formulas import Squares
-from fastclust.geometry.dissimilarity.items import Items
+from fastclust.geometry.dissimilarity.items import LARGEST, Items
 from fastclust.geometry.dissimilarity.vectors import Vectors
 from fastclust.metrics.fused import fused_form
 from fastclust.metrics.groups import Groups
@@ -162,6 +162,8 @@ def from_moments(items: Items, groups: Groups) -> Standings | None:
     if not items.formula.takes_root:
         return _in_closed_form(items, groups) if work > groups.k * _CLUSTER_COST / 10 else None
     if groups.k < 4 or work < 4 * groups.k * _CLUSTER_COST + 4 * points.X.size * _CELL_COST:
+        return None
+    if 4 * points.d * points.extent.magnitude**2 > LARGEST:  # The bounds are taken from squares.
         return None
     with single_threaded_blas():
         return _pruned(items, groups, pair)

@@ -13,6 +13,7 @@ from fastclust.sources.rows import COLUMNS, Rows, read_padded
 HEIGHT = 128  # rows
 STRIP = LANES // 2  # rows side by side, so that four sums fill half of the registers
 QUAD = 4
+FEW_COLUMNS = 4  # Up to here, a row leaves most of a vector idle, and products save nothing.
 _STRIDE = HEIGHT + 8  # A power of two would put a column's neighbours in the same cache set.
 
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastclust.mixture.block import HEIGHT, QUAD, STRIP, Block
+from fastclust.mixture.block import FEW_COLUMNS, HEIGHT, QUAD, STRIP, Block
 from fastclust.mixture.parameters import Mixture, has_matrices
 from fastclust.runtime.arrays import Doubles, round_up
 from fastclust.runtime.cpu import LANES
@@ -70,14 +70,14 @@ def model_of(mixture: Mixture) -> Model:
     np.log(mixture.weights, constants[:k], where=mixture.weights > 0)
     constants[:k] += np.log(diagonals).sum(axis=-1) - d / 2 * math.log(2 * math.pi)
     model = Model(form, constants, means, scales, triangles, NO_MODEL.offsets, NO_MODEL.norms)
-    has_shortcut = kind == "tied" or (kind != "full" and d > QUAD)
+    has_shortcut = kind == "tied" or (kind != "full" and d > FEW_COLUMNS)
     return _about_one_origin(model, mixture) if has_shortcut else model
 
 
 def _about_one_origin(model: Model, mixture: Mixture) -> Model:
-    """The heaviest mean is the origin, for as long as no digits are lost. It changes `model`."""
+    """The heaviest mean is the origin, for as long as no digits are lost."""
     (k, d), kind, factors = mixture.means.shape, mixture.kind, mixture.factors
-    origin, offsets = mixture.means[mixture.weights.argmax()], np.zeros(model.means.shape)
+    origin, offsets = mixture.heaviest_mean, np.zeros(model.means.shape)
     own = mixture.means - origin
     if kind != "spherical":
         own = own * factors if kind == "diag" else np.einsum("jc,co->jo", own, factors)
@@ -86,10 +86,10 @@ def _about_one_origin(model: Model, mixture: Mixture) -> Model:
     offsets[:k, :d], offsets[k, :d] = own, origin
     if kind != "spherical":
         model = model._replace(form=_SCALED if kind == "diag" else _WHITENED, means=offsets)
-    if kind == "diag" or d <= QUAD:
+    if kind == "diag" or d <= FEW_COLUMNS:
         return model
     norms = np.einsum("jc,jc->j", offsets, offsets)
-    norms[k] = 0
+    norms[k] = 0  # That row holds the origin.
     norms[np.sqrt(norms) * model.scales[:, 0] > _FARTHEST_FOR_PRODUCTS] = np.inf
     return model._replace(offsets=offsets, norms=norms)
 

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from fastclust.mixture.block import HEIGHT, QUAD, Block
+from fastclust.mixture.block import FEW_COLUMNS, HEIGHT, QUAD, Block
 from fastclust.runtime.arrays import Array, Doubles, round_up
 from fastclust.runtime.jit import inline
 from fastclust.runtime.simd import (
@@ -23,8 +23,7 @@ from fastclust.runtime.simd import (
 from fastclust.runtime.simd.lists import append_eight
 from fastclust.sources.rows import COLUMNS
 
-FEW_COLUMNS = 4  # Up to here, a row would leave most of a vector idle.
-_CROWD = 10  # members for each such column, from which it pays to take all rows side by side
+_CROWD = 10  # members for each of few columns, from which it pays to take all rows side by side
 _ABREAST = 16
 _WORTH_SHARING = 2.5  # components of four that the mean member belongs to
 
@@ -162,7 +161,7 @@ def _add_alone(block: Block, d: int, terms: Terms, j: int, moments: Moments) -> 
 
 @inline
 def _list_shared(block: Block, terms: Terms, first: int) -> int:
-    """List the members of four components' central ones. Return 0 if they share too few."""
+    """List the rows that matter to the central ones of four components; none if few are shared."""
     count = memberships = 0
     for r in range(0, HEIGHT, 8):
         anyone = 0

@@ -55,6 +55,11 @@ class Mixture:
     covariances: Doubles
     factors: Doubles  # of the precisions, in the shape of `covariances`
 
+    @property
+    def heaviest_mean(self) -> Doubles:
+        mean: Doubles = self.means[self.weights.argmax()]
+        return mean
+
     def sample(self, n: int, rng: Any) -> tuple[Doubles, Array]:
         """Rows in the order of their components, and those components."""
         counts = rng.multinomial(n, self.weights / self.weights.sum())

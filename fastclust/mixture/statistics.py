@@ -5,9 +5,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fastclust.mixture.block import FEW_COLUMNS
 from fastclust.mixture.densities import Model, model_of
 from fastclust.mixture.holders import Here, Membership, OnWorkers, labels_in, together
-from fastclust.mixture.moments import FEW_COLUMNS, Moments, Terms
+from fastclust.mixture.moments import Moments, Terms
 from fastclust.mixture.parameters import Mixture
 from fastclust.runtime.arrays import Array, Doubles
 from fastclust.runtime.jit import kernel
@@ -61,7 +62,7 @@ def _center(
     return has_jumped, has_shrunk
 
 
-def _has_jumped_in_all(kind: str, found: Statistics, floor: Doubles) -> bool:
+def _jump_matters(kind: str, found: Statistics, floor: Doubles) -> bool:
     """Variances that are pooled need only the digits of their sum."""
     excess = found.shifts**2 - _MOST_CANCELLATION * (found.variances + floor)
     if kind == "tied":
@@ -91,7 +92,7 @@ class Observations:
         """Variances need no digits far below `floor`, which will be added to them."""
         means, is_central = mixture.means, self._central(mixture)
         if np.count_nonzero(is_central):
-            means = np.where(is_central[:, None], means[mixture.weights.argmax()], means)
+            means = np.where(is_central[:, None], mixture.heaviest_mean, means)
         return self._statistics(
             mixture.kind, model_of(mixture), means, mixture.weights, floor, is_central
         )
@@ -102,7 +103,7 @@ class Observations:
         if self._with_products(kind) or self.k < 3 or self.points.d <= FEW_COLUMNS:
             return self._nobody
         variances = covariances.diagonal() if kind == "tied" else covariances.reshape(self.k, -1)
-        squares = np.add.reduce((means - means[mixture.weights.argmax()]) ** 2 / variances, 1)
+        squares = np.add.reduce((means - mixture.heaviest_mean) ** 2 / variances, 1)
         is_central: Array = squares < _OVERLAPPING
         return is_central if 2 * np.count_nonzero(is_central) > self.k else self._nobody
 
@@ -166,7 +167,7 @@ class Observations:
         origins, matrices = terms.origins[:, :d], covariances if with_products else None
         found = Statistics(moments.masses[:k], origins, shifts, variances, matrices, score)
         if has_jumped and isinstance(source, Model):  # The automatic floor needs each variance.
-            has_jumped = _has_jumped_in_all(kind, found, floor)
+            has_jumped = _jump_matters(kind, found, floor)
         return found, has_jumped or has_shrunk
 
     def _pooled(self, found: Statistics, floor: Doubles) -> Doubles | None:

@@ -56,7 +56,7 @@ class Replay(Tabular):
 
 
 def _figures(run: dict[str, Any]) -> dict[str, Any]:
-    """Those that are compared. It raises if they are not what a record holds."""
+    """Those that are compared."""
     objectives = {name: float(run[name]) for name in _OBJECTIVES if run.get(name) is not None}
     counts = {name: run.get(name) for name in ("k", "sizes", "n_iter")}
     return {"labels_sha256": run["labels_sha256"], **counts, **objectives}
@@ -105,8 +105,8 @@ def replay(
         run = decode(record)
         model = assemble([*run["transform"], run["estimator"]])
         of_data, seed = differences(run["data"], now), run["seed"]
-        figures = _figures(run)
-    except (ValueError, TypeError, LookupError) as error:
+        figures, possible_causes = _figures(run), _causes(run)
+    except (ValueError, TypeError, LookupError, AttributeError, OverflowError) as error:
         raise FormatError(f"The record is damaged: {error!r}") from error
     give_functions(model, functions)
     clusterer, outcome = final_step(model), dict[str, Any]()
@@ -126,5 +126,5 @@ def replay(
         recorded=[run[n] for n in names],
         replayed=[outcome.get(n, math.nan) for n in names],
     )
-    causes = _causes(run) if of_result and not of_data else []
+    causes = possible_causes if of_result and not of_data else []
     return Replay(not of_data, not of_result, of_data + of_result + causes, model, table)

@@ -82,6 +82,12 @@ def test_tight_clusters_far_from_the_middle_keep_their_digits(d, dtype, toleranc
     assert by_route("fused", X.astype(dtype), labels) == pytest.approx(expected, abs=tolerance)
 
 
+def test_a_row_whose_squares_are_huge_is_scored():
+    X, labels = np.r_[clustered(39, 2, 5), [[1e121, 0]]], np.arange(40) % 5
+    expected = reference.silhouette(X.tolist(), labels.tolist())
+    assert by_route("moments", X, labels) == pytest.approx(expected, abs=1e-9)
+
+
 def test_words_tables_functions_and_sparse_rows(small_tiles):
     words, labels = ["data", "date", "dated", "mining", "minning", "dining"], list("aaabbb")
     expected = reference.silhouette(words, labels, "levenshtein")

@@ -65,13 +65,13 @@ def _is_futile(
     far: float,
 ) -> bool:
     """Whether even the best row surely repays no merge. Most reviews end here, with no copy."""
-    most = gains.item(row := int(gains.argmax())) * (1 + INDISTINCT)
+    most = gains.max() * (1 + INDISTINCT)
     if most <= far:
         return True
-    may_be_rounding = errors[row] <= 2 * FLOAT64_RESOLUTION * points.extent.magnitude**2
-    return (
-        not (may_be_rounding or points.is_sparse)
-        and _cheapest_merge(centers, held).cost > seen * most
+    least_error = errors[gains >= most * (1 - 4 * INDISTINCT)].min()
+    may_be_rounding = least_error <= 2 * FLOAT64_RESOLUTION * points.extent.magnitude**2
+    return not (may_be_rounding or points.is_sparse) and bool(
+        _cheapest_merge(centers, held).cost > seen * most
     )
 
 
