@@ -14,7 +14,7 @@ T = TypeVar("T")
 
 # Costs are rough nanoseconds on one core. They choose how work is cut, never a result.
 THREAD_COST = 40_000  # the least work that pays for waking a thread
-SHORTEST_CHUNK = 300_000  # each further one means another wait for the GIL
+SHORTEST_CHUNK = 1_000_000  # each further one means another wait for the GIL
 LONGEST_CHUNK = 50_000_000  # Python sees Ctrl-C only between chunks
 MOST_THREADS = 1024
 
