@@ -1,6 +1,7 @@
 """Finding the distinct rows of data that repeats itself, as pixels and counts do."""
 
 import math
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from fastclust.runtime.arrays import Array, Indices, read_only
 from fastclust.runtime.jit import kernel
 from fastclust.runtime.pool import spread
+from fastclust.runtime.simd import minimum, prefetch_cells
 
 _FEWEST_ROWS = 30_000
 _MOST_COLUMNS = 16
@@ -15,6 +17,7 @@ _LEAST_REPETITION = 4
 _MOST_DISTINCT = 2**20
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)  # 2**64 over the golden ratio: Knuth's multiplier
 _LONGEST_PROBE = 200
+_BATCH = 64
 
 
 class Distinct(NamedTuple):
@@ -32,51 +35,91 @@ class Distinct(NamedTuple):
 
 @kernel
 def _number_rows(
-    bits: Array, table: Indices, found: Distinct, count: int, start: int, stop: int
+    bits: Array, table: Indices, homes: Indices, found: Distinct, count: int, start: int, stop: int
 ) -> int:
-    """Look rows up in a hash table of numbers plus 1. Return the new count, or -1 to give up."""
-    for i in range(start, stop):
-        row, code = np.uint32(i), np.uint64(0)
-        for column in range(bits.shape[1]):
-            code = (code ^ bits[row, column]) * _GOLDEN
-            code ^= code >> np.uint64(32)
-        for probe in range(_LONGEST_PROBE + 1):
-            slot = (code + np.uint64(probe)) & np.uint64(table.shape[0] - 1)
-            if probe == _LONGEST_PROBE or count == found.firsts.shape[0]:
-                return -1
-            if table[slot] == 0:
-                for column in range(bits.shape[1]):
-                    found.values[count, column] = bits[row, column]
-                found.firsts[count], table[slot], count = row, count + 1, count + 1
-            number, column = np.uint32(table[slot] - 1), 0
-            while column < bits.shape[1] and found.values[number, column] == bits[row, column]:
-                column += 1
-            if column == bits.shape[1]:
-                found.numbers[row] = number
-                found.copies[number] += 1
-                break
+    """Look rows up in a hash table of numbers plus 1. Return the new count, or -1 to give up.
+
+    A batch of rows is hashed first, so that its lookups wait for the memory together.
+    """
+    d, mask = bits.shape[1], np.uint32(table.shape[0] - 1)
+    for top in range(start, stop, homes.shape[0]):
+        size = minimum(stop - top, homes.shape[0])
+        for at in range(size):
+            code = np.uint64(0)
+            for column in range(d):
+                code = (code ^ code >> np.uint64(32) ^ bits[np.uint32(top + at), column]) * _GOLDEN
+            homes[at] = (code ^ code >> np.uint64(32)) * _GOLDEN >> np.uint64(32) & mask
+            prefetch_cells(table, homes[at], 1)
+        for at in range(size):
+            row, slot = np.uint32(top + at), homes[at]
+            for probe in range(_LONGEST_PROBE + 1):
+                if probe == _LONGEST_PROBE or count == found.firsts.shape[0]:
+                    return -1
+                if table[slot] == 0:
+                    for column in range(d):
+                        found.values[count, column] = bits[row, column]
+                    found.firsts[count], table[slot], count = row, count + 1, count + 1
+                number, column = np.uint32(table[slot] - 1), 0
+                while column < d and found.values[number, column] == bits[row, column]:
+                    column += 1
+                if column == d:
+                    found.numbers[row] = number
+                    found.copies[number] += 1
+                    break
+                slot = np.uint32(slot + 1 & mask)
     return count
 
 
-def _number(bits: Array, most: int) -> Distinct | None:
+def _number(bits: Array, most: int, numbers: Indices) -> Distinct | None:
+    """On one thread, filling `numbers`. None if there are `most` distinct rows or more."""
     (n, d), count = bits.shape, 0
     table = np.zeros(2 ** (most + most // 2).bit_length(), np.uint32)
+    homes = np.empty(_BATCH, np.uint32)
     found = Distinct(
         np.empty((most, d), bits.dtype),
         np.empty(most, np.uint32),
         np.zeros(most, np.uint32),
-        np.empty(n, np.uint32),
+        numbers,
     )
 
     def task(start: int, stop: int, _: int) -> None:
         nonlocal count
         if count >= 0:
-            count = _number_rows(read_only(bits), table, found, count, start, stop)
+            count = _number_rows(read_only(bits), table, homes, found, count, start, stop)
 
     spread(task, n, n * (6 + d), most_threads=1)
     if count < 0:
         return None
-    return Distinct(found.values[:count], found.firsts[:count], found.copies[:count], found.numbers)
+    return Distinct(found.values[:count], found.firsts[:count], found.copies[:count], numbers)
+
+
+@kernel
+def _renumber(numbers: Indices, new: Indices, start: int, stop: int) -> None:
+    for i in range(start, stop):
+        numbers[np.uint32(i)] = new[numbers[np.uint32(i)]]
+
+
+def _number_in_halves(bits: Array, most: int) -> Distinct | None:
+    """The same result, with a thread for each half."""
+    numbers, middle = np.empty(len(bits), np.uint32), len(bits) // 2
+    halves = slice(middle), slice(middle, None)
+
+    def task(start: int, stop: int, _: int) -> list[Distinct | None]:
+        return [_number(bits[half], most, numbers[half]) for half in halves[start:stop]]
+
+    early, late = chain.from_iterable(spread(task, 2, len(bits) * (6 + bits.shape[1])))
+    if not (early and late):
+        return None
+    values = np.concatenate([early.values, late.values])
+    if not (both := _number(values, min(most, len(values) + 1), np.empty(len(values), np.uint32))):
+        return None
+    new = both.numbers[len(early.values) :]
+    spread(
+        lambda start, stop, _: _renumber(late.numbers, new, start, stop), len(bits) - middle, middle
+    )
+    firsts = np.concatenate([early.firsts, late.firsts + np.uint32(middle)])[both.firsts]
+    copies = np.bincount(both.numbers, np.concatenate([early.copies, late.copies]))
+    return Distinct(both.values, firsts, copies.astype(np.uint32), numbers)
 
 
 def find_distinct(X: Array) -> Distinct | None:
@@ -86,8 +129,8 @@ def find_distinct(X: Array) -> Distinct | None:
         return None
     bits, most = X.view(f"u{X.itemsize}"), min(n // _LEAST_REPETITION, _MOST_DISTINCT)
     sample = bits[:: math.isqrt(n) // 8].copy()
-    if (seen := _number(sample, len(sample) + 1)) is None:
+    if (seen := _number(sample, len(sample) + 1, np.empty(len(sample), np.uint32))) is None:
         return None
     once, twice = (np.count_nonzero(seen.copies == times) for times in (1, 2))
     estimate = len(seen.copies) + once * once / (2 * twice + 2)  # Chao 1984; it errs low.
-    return _number(bits, most) if 2 * estimate < most else None
+    return _number_in_halves(bits, most) if 2 * estimate < most else None
