@@ -19,14 +19,24 @@ from fastclust.runtime.arrays import Array, Doubles, aligned_zeros
 from fastclust.runtime.exact import TERMS, condense, new_ledger, partial_sums
 from fastclust.runtime.jit import generic, inline, kernel, variant
 from fastclust.runtime.pool import spread
-from fastclust.runtime.simd import Vector, accumulate, fma, full, load, minimum, sum_lanes
+from fastclust.runtime.simd import (
+    Vector,
+    accumulate,
+    fma,
+    full,
+    load,
+    maximum,
+    minimum,
+    prefetch_cells,
+    sum_lanes,
+)
 from fastclust.sources.extent import Extent
 from fastclust.sources.memory import require_memory
 from fastclust.sources.outline import Outline
 from fastclust.sources.points import Points
-from fastclust.sources.rows import COLUMNS, Rows, SparseRows, entries, read_padded, request_rows
+from fastclust.sources.rows import COLUMNS, Rows, SparseRows, entries, read_padded
 
-_LOOKAHEAD = 8  # Moved rows lie anywhere, so they are requested this far ahead.
+_ROWS_AHEAD, _CELLS_AHEAD = 32, 1000  # Moved rows lie anywhere, so they are requested early.
 _LIFTED_EXPONENT = 900
 _SPARE_TABLE_BYTES = 32e6
 
@@ -42,6 +52,15 @@ class Sums(NamedTuple):
     lift: float  # a power of two that multiplies every weight, away from under- and overflow
     counts: Array  # (k,) rows of positive weight
     stale: Array  # (k,) whether the cluster changed since its mean was taken
+
+
+class Accounts(NamedTuple):
+    """The slices of the cluster that a row joins, and of the one that it left, if it did."""
+
+    grid: Doubles
+    joined: Doubles
+    left: Doubles
+    has_left: bool
 
 
 def _grid(n: int, lift: int, *factors: Extent) -> Doubles:
@@ -93,54 +112,84 @@ def new_sums(points: Outline, k: int) -> Sums:
 
 
 @inline
-def _deposit(table: Table, joined: int, left: int, column: int, value: Vector) -> None:
-    """Add `value` to cluster `joined`, and take it from cluster `left` unless that is negative."""
-    slices, s, last = table.slices, 0, table.grid.shape[0] - 1
+def _accounts(table: Table, joined: int, left: int) -> Accounts:
+    return Accounts(
+        table.grid,
+        table.slices[np.uint32(joined)],
+        table.slices[np.uint32(maximum(left, 0))],
+        left >= 0,
+    )
+
+
+@inline
+def _deposit(accounts: Accounts, column: int, value: Vector) -> None:
+    grid, s = accounts.grid, 0
     while True:
-        piece = value if s == last else (value + table.grid[s]) - table.grid[s]
-        accumulate(slices, (joined, s, column), piece)
-        if left >= 0:
-            accumulate(slices, (left, s, column), -piece)
-        if s == last:
+        is_last = s == grid.shape[0] - 1
+        piece = value if is_last else (value + grid[np.uint32(s)]) - grid[np.uint32(s)]
+        accumulate(accounts.joined, (s, column), piece)
+        if accounts.has_left:
+            accumulate(accounts.left, (s, column), -piece)
+        if is_last:
             return
         value, s = value - piece, s + 1
 
 
 @inline
-def _deposit_weighted(
-    table: Table, joined: int, left: int, column: int, x: Vector, weight: float
-) -> None:
+def _deposit_weighted(accounts: Accounts, column: int, x: Vector, weight: float) -> None:
     if weight != 1:
-        _deposit(table, joined, left, column, fma(x, weight, -(x * weight)))
+        _deposit(accounts, column, fma(x, weight, -(x * weight)))
         x *= weight
-    _deposit(table, joined, left, column, x)
+    _deposit(accounts, column, x)
 
 
 @generic
 def _move_row(
-    rows: Rows, i: np.uint32, weight: float, joined: int, left: int, centers: Exact, sums: Sums
+    rows: Rows,
+    i: np.uint32,
+    upcoming: np.uint32,
+    weight: float,
+    joined: int,
+    left: int,
+    centers: Exact,
+    sums: Sums,
 ) -> float:
-    """Return the change in the row's squared distance, summed alike on every CPU."""
+    """Return the change in the row's squared distance, summed alike on every CPU.
+
+    The row `upcoming` is requested meanwhile.
+    """
     d, change, lifted = rows.values.shape[1], full(0.0, COLUMNS, 1), weight * sums.lift
+    accounts = _accounts(sums.rows, joined, left)
+    prefetch_cells(rows.values, upcoming * d, 1)
     for column in range(0, d, COLUMNS):
+        prefetch_cells(rows.values, upcoming * d + minimum(column + COLUMNS, d) - 1, 1)
         x = read_padded(rows, i, column)
         difference = x - load(centers, (joined, column), COLUMNS)
         change += difference * difference
         if left >= 0:
             difference = x - load(centers, (left, column), COLUMNS)
             change -= difference * difference
-        _deposit_weighted(sums.rows, joined, left, column, x, lifted)
+        _deposit_weighted(accounts, column, x, lifted)
     return float(sum_lanes(change))
 
 
 @variant(_move_row, SparseRows)
 def _move_sparse_row(
-    rows: SparseRows, i: int, weight: float, joined: int, left: int, centers: Supported, sums: Sums
+    rows: SparseRows,
+    i: int,
+    upcoming: int,
+    weight: float,
+    joined: int,
+    left: int,
+    centers: Supported,
+    sums: Sums,
 ) -> float:
     start, stop, scale = entries(rows, i)
     for at in range(start, stop):
         x = full(rows.values[at] * scale, 1, 1)
-        _deposit_weighted(sums.rows, joined, left, rows.columns[at], x, weight * sums.lift)
+        _deposit_weighted(
+            _accounts(sums.rows, joined, left), rows.columns[at], x, weight * sums.lift
+        )
     return sparse_distance(rows, i, centers, joined) - (
         sparse_distance(rows, i, centers, left) if left >= 0 else 0
     )
@@ -160,25 +209,28 @@ def _tally(
 ) -> int:
     """Apply entries `start:stop` of the log or, if there is none, add those rows."""
     end, batch = TERMS, TERMS >> merged
+    lookahead = minimum(1 + _CELLS_AHEAD // sums.rows.slices.shape[2], _ROWS_AHEAD)
     for top in range(start, stop, batch):
         count = minimum(stop - top, batch)
         for term in range(count):
             at = i = np.uint32(top + term)
-            left = -1
+            left, upcoming = -1, np.uint32(minimum(top + term + lookahead, stop - 1))
             if labeling.moved.shape[0]:
                 i, left = labeling.moved[at], labeling.former[at]
-                ahead = top + term + _LOOKAHEAD
-                request_rows(rows, labeling.moved, ahead, minimum(ahead + 1, stop))
+                upcoming = labeling.moved[upcoming]
+                prefetch_cells(labeling.labels, upcoming, 1)
             weight, joined = weights[i] if weights.shape[0] else 1.0, labeling.labels[i]
             if weight == 0:
                 ledger[term] = 0
                 continue
-            change, copies = _move_row(rows, i, weight, joined, left, centers, sums), 1
+            change, copies = _move_row(rows, i, upcoming, weight, joined, left, centers, sums), 1
             ledger[term] = weight * change
             if merged:  # The product must be exact, as the sum over the copies would be.
                 ledger[count + term], copies = fma(weight, change, -ledger[term]), int(weight)
             if weights.shape[0]:
-                _deposit(sums.weights, joined, left, 0, full(weight * sums.lift, COLUMNS, 1))
+                _deposit(
+                    _accounts(sums.weights, joined, left), 0, full(weight * sums.lift, COLUMNS, 1)
+                )
             sums.counts[joined] += copies
             sums.stale[joined] = True
             if left >= 0:
