@@ -15,19 +15,24 @@ from fastclust.geometry.frame import (
     tolerance,
 )
 from fastclust.geometry.labeling import Labeling, Work, new_labeling, relabel_tile
+from fastclust.geometry.quantized import Packing, new_packing
 from fastclust.geometry.scoring import load_tile, score_rows, scoring_cost
 from fastclust.geometry.tiles import Bench, list_contenders, new_bench, two_lowest
+from fastclust.geometry.words import Codes, encode, new_codes, rank_by_words
 from fastclust.runtime.arrays import Doubles, Indices
 from fastclust.runtime.cpu import LANES
 from fastclust.runtime.jit import inline, kernel
 from fastclust.runtime.pool import PerWorker, spread
-from fastclust.runtime.simd import Vector, bits, iota, lane_of, minimum, pop_bit, with_lane
+from fastclust.runtime.simd import Vector, bits, iota, lane_of, minimum, pop_bit, store, with_lane
 from fastclust.sources.points import Points
 from fastclust.sources.rows import Rows
 
 _OUT_OF_FRAME = -1
 _SEARCH_COST = 8  # of finding the lowest two among stored scores, in columns
 _TILES_OF_REST = 32  # before a shortlist that did not pay is tried again
+_ROWS_ON_TRIAL = 8 * LANES
+# A pair in doubt costs about k + 2d cycles, and 16 bits save a row k * d / 64.
+_RECHECK_COST, _WORDS_SAVING = 2, LANES
 _ORDINARY = (1e-100, 1e100)  # Rows within reach of such centres cannot overflow float64.
 
 
@@ -95,6 +100,38 @@ def label_rows(
     return moved, (stop - start) * k, rechecked
 
 
+@kernel
+def _label_by_words(
+    rows: Rows,
+    frame: Frame,
+    centers: Centers,
+    bench: Bench,
+    labeling: Labeling,
+    packing: Packing,
+    codes: Codes,
+    start: int,
+    stop: int,
+) -> int:
+    """The same in 16 bits, for as long as they tell the centres apart. Return where it stopped."""
+    k, rechecked = centers.k, 0
+    for at in range(start, stop, LANES):
+        store(bench.ids, 0, minimum(iota(LANES) + at, stop - 1))
+        labels, _, limit, second = rank_by_words(packing, codes, rows, frame, centers, bench)
+        if bits(limit == np.inf):
+            return at
+        labels, pairs = settle(rows, centers, centers.everyone, k, limit, second, labels, bench)
+        store(labeling.labels, at, labels)
+        rechecked += pairs * (k + _RECHECK_COST * centers.d)
+        if rechecked > (at - start + _ROWS_ON_TRIAL) * k * centers.d // _WORDS_SAVING:
+            return int(minimum(at + LANES, stop))
+    return stop
+
+
+def pays_in_words(points: Points, k: int) -> bool:
+    """Whether halving the products repays quantising rows that are read only once."""
+    return not points.is_sparse and k >= 48 + 2000 / points.d and points.n >= 4 * LANES
+
+
 class Labeler:
     """Labels rows like `points`, by the padded `positions`, in a frame of this `magnitude`.
 
@@ -102,28 +139,40 @@ class Labeler:
     """
 
     def __init__(self, points: Points, positions: Doubles, magnitude: float) -> None:
+        k = len(positions)
         self.frame = frame_for(points, magnitude, around=positions)
         self.centers = centers_at(points, positions, self.frame, by_products=True)
-        self._benches = PerWorker(lambda: new_bench(points, len(positions)))
+        self._benches = PerWorker(lambda: new_bench(points, k))
+        self._packings = PerWorker(lambda: new_packing(LANES, points.width))
+        self._codes = new_codes(k, points.d) if pays_in_words(points, k) else None
+        self._encode(np.ones(k))
+
+    def _encode(self, shifts: Doubles) -> None:
+        if self._codes:
+            encode(self.centers.narrow, shifts, self._codes)
 
     def move(self, positions: Doubles) -> float:
         """Return the summed squared shift."""
         shifts = np.empty(len(positions))
         move_centers(self.centers, positions, self.frame, shifts)
+        self._encode(shifts)
         return float(shifts.sum())
 
     def labels(self, points: Points) -> Indices | None:
         """None if some row does not fit the frame."""
         labeling = new_labeling(points.n)
 
-        def task(start: int, stop: int, worker: int) -> int:
-            held = self.frame, self.centers, self._benches[worker]
-            return label_rows(points.rows, *held, labeling, start, stop)[0]
+        def task(start: int, stop: int, worker: int) -> bool:
+            held = points.rows, self.frame, self.centers, self._benches[worker], labeling
+            if codes := self._codes:
+                start = _label_by_words(*held, self._packings[worker], codes, start, stop)
+                if start == stop:
+                    return True
+                self._codes = None
+            return label_rows(*held, start, stop)[0] != _OUT_OF_FRAME
 
-        outcomes = spread(
-            task, points.n, points.n * scoring_cost(points, self.centers.k), step=LANES
-        )
-        return None if _OUT_OF_FRAME in outcomes else labeling.labels[: points.n]
+        fit = spread(task, points.n, points.n * scoring_cost(points, self.centers.k), step=LANES)
+        return labeling.labels[: points.n] if all(fit) else None
 
 
 def nearest(points: Points, positions: Doubles, magnitude: float) -> Indices:

@@ -1,18 +1,19 @@
 """Rows as 16-bit integers: half the bytes of float32, and twice the products per instruction.
 
-A vector y in the frame is kept as a step s = |y| / LENGTH and the integers q = round(y / s).
-Then |q| is at most LENGTH + r, where r = sqrt(d) / 2 bounds the rounding, so that no coordinate
-overflows 16 bits and no dot product 32. Integer products are exact, and by Cauchy-Schwarz
+A vector y in the frame keeps its length, and its direction is rounded to the integers q nearest
+LENGTH * y / |y|. Then |q| is within r = sqrt(d) / 2 of LENGTH, so no coordinate overflows 16 bits
+and no dot product 32. With the step s = |y| / |q|, two rounded vectors have the squared distance
 
-    |y.z / (s_y * s_z) - q_y.q_z|  <=  2 * LENGTH * r + r**2  =:  spill.
+    S = |y|**2 + |z|**2 - 2 * s_y * s_z * q_y.q_z.
 
-Hence t**2 = |y - z|**2 lies within
+Rounding turns each by at most a = asin(r / LENGTH). Turning just the shorter one by 2a would do
+the same to their distance, so the true distance t is within a blur of sqrt(S):
 
-    LENGTH**2 * (s_y**2 + s_z**2) * (1 -+ g)  -  2 * s_y * s_z * (q_y.q_z +- spill)  -+  underflow.
+    blur = 2a * min(|y|, |z|) + underflow.
 
-The share g covers float32. Narrowing to the frame changes t**2 by 4u(|y|**2 + |z|**2); a norm
-is summed in d / 8 + 3 roundings; the formula has fewer than 32 more, and a caller may
-overwrite the last four bits of part of it.
+A score is S less a share g of |y|**2 + |z|**2, which covers float32 either way. Narrowing to the
+frame changes t**2 by 4u of that sum; each of the two norms behind a step is summed in d / 8 + 4
+roundings; and the formulas here and the definition's own error take fewer than 32 more.
 """
 
 import math
@@ -22,135 +23,137 @@ from typing import NamedTuple
 import numpy as np
 
 from fastclust.geometry.frame import ROUNDOFF, Frame
-from fastclust.runtime.arrays import Array, Floats, Indices, aligned_zeros, round_up
-from fastclust.runtime.cpu import LANES
+from fastclust.runtime.arrays import CACHE_LINE, Array, Floats, Indices, aligned_zeros, round_up
+from fastclust.runtime.cpu import LANES, WORDS
 from fastclust.runtime.jit import inline
 from fastclust.runtime.simd import (
     Vector,
-    add_pair_products,
     full,
     load,
     low_halves,
     maximum,
+    minimum,
     muladd,
+    prefetch_cells,
+    prefetch_row,
     reinterpret,
     sqrt,
     store,
     sum_lanes,
-    sum_of_rows,
-    take,
-    to_float32,
 )
 from fastclust.sources.rows import COLUMNS, Rows, read
 
-QUAD = 4  # rows, or pairs, handled at once
-WORDS = 8 if LANES == 16 else 16  # 32-bit words in a register; each holds two columns
 LENGTH = 32_000
-_TO_INTEGER = 1.5 * 2.0**23  # Adding it leaves the nearest integer in a float32's low bits.
-_SHORTEST = 2.0**-40  # A shorter vector is stored as if it were this long.
+TO_INTEGER = 1.5 * 2.0**23  # Adding it leaves the nearest integer in a float32's low bits.
+_SHORTEST = np.float32(2.0**-40)  # A shorter vector is stored as 0.
+_SHORT_RUN = 4096  # cells, which the memory can have under way at once
 
 
 class Quantized(NamedTuple):
     values: Array  # int16 (n + spare, width)
     words: Array  # the same memory as one run of uint32, which may be read past a row's end
     steps: Floats  # (n,)
+    squares: Floats  # (n,), |y|**2 * (1 - g)
+
+
+class Packing(NamedTuple):
+    """Where one worker finds quantised rows, or puts them."""
+
+    rows: Quantized
+    is_resident: bool  # whether it has a place for every row, or is scratch space
+    is_due: bool  # whether rows must be quantised before they are read
+    row: Floats  # (1, width), scratch space
+    lanes: Indices  # 0 to LANES - 1: the places of a tile's rows if they are not resident
 
 
 class Margin(NamedTuple):
-    spill: np.uint32
-    low: np.float32  # LENGTH**2 * (1 - g)
-    gap: np.float32  # LENGTH**2 * 2g
+    longest: np.float32  # the most that |q| can be, so that |y| <= longest * s
+    low: np.float32  # 1 - g
+    gap: np.float32  # 2g * longest**2
+    turn: np.float32  # 2a * longest
     underflow: np.float32
 
 
 def new_quantized(n: int, width: int) -> Quantized:
     values = aligned_zeros((n + round_up(2 * WORDS, width) // width, width), np.int16)
-    return Quantized(values, values.reshape(-1).view(np.uint32), np.zeros(n + QUAD, np.float32))
+    return Quantized(values, values.reshape(-1).view(np.uint32), *np.zeros((2, n), np.float32))
+
+
+def new_packing(height: int, width: int, copy: Quantized | None = None) -> Packing:
+    """With room for `height` rows, unless there is a `copy` for them all."""
+    row, lanes = aligned_zeros((1, width), np.float32), np.arange(LANES, dtype=np.uint32)
+    return Packing(copy or new_quantized(height, width), copy is not None, True, row, lanes)
 
 
 @lru_cache(64)
 def margin_for(d: int) -> Margin:
-    share = (d / COLUMNS + 128) * ROUNDOFF
+    share = (3 * (d / COLUMNS + 4) + 36) * ROUNDOFF
     rounding = math.sqrt(d) / 2 + 4 * LENGTH * ROUNDOFF
-    spill = 2 * LENGTH * (1 + share) * rounding + rounding**2
-    return Margin(
-        np.uint32(math.ceil(spill)),
-        np.float32(LENGTH**2 * (1 - share)),
-        np.float32(LENGTH**2 * 2 * share),
-        np.float32(4 * _SHORTEST**2),
-    )
+    longest = (LENGTH + rounding) * (1 + share)
+    turn = 2 * math.asin(min(rounding * (1 + share) / LENGTH, 1)) * longest
+    terms = [longest, 1 - share, 2 * share * longest**2, turn, 3 * _SHORTEST]
+    return Margin(*np.array(terms, np.float32))
 
 
 @inline
-def quantize(source: Floats, row: int, out: Quantized, place: int) -> float:
-    """Store `source[row]`, a padded vector in the frame, at `place`. Return its step."""
-    squares = full(np.float32(0), COLUMNS, 1)
+def quantize(source: Floats, row: int, margin: Margin, out: Quantized, place: int) -> None:
+    """Store `source[row]`, a padded vector in the frame, at `place`. NaN stays in its step."""
+    squares = whole_squares = full(np.float32(0), COLUMNS, 1)
     for column in range(0, source.shape[1], COLUMNS):
         y = load(source, (row, column), COLUMNS)
-        squares = muladd(y, y, squares)
-    step = maximum(sqrt(sum_lanes(squares)), _SHORTEST) / np.float32(LENGTH)
-    out.steps[place] = step
+        squares += y * y  # An addition has half the latency of a multiply-add.
+    square = sum_lanes(squares)
+    square *= np.float32(square >= _SHORTEST * _SHORTEST)
+    scale = np.float32(LENGTH) / sqrt(square) if square else np.float32(0)
     for column in range(0, source.shape[1], COLUMNS):
-        rounded = muladd(load(source, (row, column), COLUMNS), np.float32(1) / step, _TO_INTEGER)
+        rounded = muladd(load(source, (row, column), COLUMNS), scale, TO_INTEGER)
         store(out.values, (place, column), low_halves(reinterpret(rounded)))
-    return float(step)
+        whole_squares += (rounded - TO_INTEGER) * (rounded - TO_INTEGER)
+    out.steps[place] = sqrt(square / maximum(sum_lanes(whole_squares), 1))
+    out.squares[place] = square * margin.low
 
 
 @inline
-def quantize_rows(
-    rows: Rows,
-    top: int,
-    slots: Indices,
-    count: int,
-    frame: Frame,
-    scratch: Floats,
-    out: Quantized,
-    first: int,
+def quantize_row(
+    rows: Rows, i: int, frame: Frame, margin: Margin, packing: Packing, place: int
 ) -> None:
-    """Store the rows `top + slots[:count]` at `first + slots[:count]`."""
-    for at in range(count):
-        for column in range(0, scratch.shape[1], COLUMNS):
-            scale, shift = load(frame.scale, column, COLUMNS), load(frame.shift, column, COLUMNS)
-            store(
-                scratch,
-                (0, column),
-                muladd(read(rows, top + slots[at], column, COLUMNS), scale, shift),
-            )
-        quantize(scratch, 0, out, first + slots[at])
+    for column in range(0, packing.row.shape[1], COLUMNS):
+        scale, shift = load(frame.scale, column, COLUMNS), load(frame.shift, column, COLUMNS)
+        store(packing.row, (0, column), muladd(read(rows, i, column, COLUMNS), scale, shift))
+    quantize(packing.row, 0, margin, packing.rows, place)
 
 
 @inline
-def least_squares(
-    rows: Quantized,
-    places: Vector,
-    centers: Quantized,
-    labels: Vector,
-    steps: tuple[Vector, Vector],
-    margin: Margin,
-) -> Vector:
-    """Lower bounds on t**2 for `QUAD` pairs. Centres are padded with zeros to whole registers."""
-    row_starts = places * (rows.values.shape[1] >> 1)
-    center_starts = labels * (centers.values.shape[1] >> 1)
-    dots = full(np.uint32(0), WORDS, QUAD)
-    for word in range(0, centers.values.shape[1] >> 1, WORDS):
-        dots = add_pair_products(
-            dots,
-            take(rows.words, row_starts, word, WORDS),
-            take(centers.words, center_starts, word, WORDS),
-        )
+def request_places(packed: Quantized, places: Indices) -> None:
+    """Ask the memory for the rows at these rising places."""
+    if not places.shape[0]:
+        return
+    start, stop, width = np.int64(places[0]), np.int64(places[-1]) + 1, packed.values.shape[1]
+    if (stop - start) * width < _SHORT_RUN:
+        for cell in range(start * width, stop * width, CACHE_LINE // 2):
+            prefetch_cells(packed.values, cell, 1)
+        for place in range(start, stop, CACHE_LINE // 4):
+            prefetch_cells(packed.steps, place, 1)
+            prefetch_cells(packed.squares, place, 1)
+    else:
+        for at in range(places.shape[0]):
+            prefetch_row(packed.values, places[at])
+            prefetch_cells(packed.steps, places[at], 1)
+            prefetch_cells(packed.squares, places[at], 1)
+
+
+@inline
+def blur_of(steps: tuple[Vector, Vector], margin: Margin) -> Vector:
+    """`steps` are the rows' and the centres'. The largest of several centres' serves for all."""
+    return muladd(minimum(steps[0], steps[1]), margin.turn, margin.underflow)
+
+
+@inline
+def nearest_possible(score: Vector, blur: Vector) -> Vector:
+    return maximum(sqrt(maximum(score, 0)) - blur, 0)
+
+
+@inline
+def farthest_possible(score: Vector, steps: tuple[Vector, Vector], margin: Margin) -> Vector:
     y, z = steps
-    return muladd(
-        y * z * -2, to_float32(sum_of_rows(dots) + margin.spill), (y * y + z * z) * margin.low
-    )
-
-
-@inline
-def nearest_possible(least_square: Vector, margin: Margin) -> Vector:
-    return sqrt(maximum(least_square - margin.underflow, 0))
-
-
-@inline
-def farthest_possible(least_square: Vector, steps: tuple[Vector, Vector], margin: Margin) -> Vector:
-    y, z = steps
-    width = y * z * np.float32(4 * margin.spill) + (y * y + z * z) * margin.gap + margin.underflow
-    return sqrt(maximum(least_square + width, 0))
+    return sqrt(maximum(muladd(y * y + z * z, margin.gap, score), 0)) + blur_of(steps, margin)

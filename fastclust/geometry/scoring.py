@@ -36,6 +36,11 @@ def scoring_cost(points: Points, k: float) -> float:
     return 4 + size / 3 + k * (size + 6) / 30
 
 
+def word_scoring_cost(d: int, k: float) -> float:
+    """The same for a row that is already in 16 bits."""
+    return 3 + d / 12 + k * (d + 12) / 3 / LANES
+
+
 @generic
 def load_tile(rows: Rows, ids: Vector, frame: Frame, bench: Bench) -> Vector:
     """Put the rows `ids` on the bench, and return their |y|**2."""

@@ -7,7 +7,7 @@ import numpy as np
 from fastclust.geometry.centers import BATCH, STRIP, Centers
 from fastclust.geometry.frame import SUM_BLOCK, Frame, rival_limit, tolerance
 from fastclust.runtime.arrays import Floats, Indices, aligned_zeros
-from fastclust.runtime.cpu import LANES
+from fastclust.runtime.cpu import LANES, WORDS
 from fastclust.runtime.jit import inline
 from fastclust.runtime.simd import (
     Vector,
@@ -31,7 +31,7 @@ from fastclust.runtime.simd import (
 from fastclust.sources.points import Points
 from fastclust.sources.rows import Rows, read
 
-_PACKED_ROWS, _PACKED_COLUMNS = 8, 4
+_PACKED_ROWS, _PACKED_COLUMNS = WORDS, 4
 _PACKED_CELLS = _PACKED_ROWS * _PACKED_COLUMNS
 
 
@@ -59,7 +59,7 @@ def new_bench(points: Points, k: int) -> Bench:
 def pack(rows: Rows, ids: Indices, frame: Frame, tile: Floats) -> None:
     """Fill `tile` with the rows `ids`, in the frame.
 
-    The hardware cannot follow eight rows at once, so a run of rows requests the next run.
+    The hardware cannot follow so many rows at once, so a run of rows requests the next run.
     """
     d, first = rows.values.shape[1], np.int64(ids[0])
     is_run = ids[LANES - 1] == first + LANES - 1

@@ -12,6 +12,7 @@ from fastclust.kmeans.filters.base import Filter
 from fastclust.kmeans.filters.boxes import Boxes
 from fastclust.kmeans.filters.choice import FILTERS, FOR_SPARSE_ROWS, first_filter, next_filter
 from fastclust.kmeans.filters.exhaustive import Exhaustive
+from fastclust.kmeans.filters.packed import PackedFilter
 from fastclust.kmeans.filters.rows import RowBounds
 from fastclust.runtime.arrays import Doubles
 
@@ -80,7 +81,8 @@ class Assigner:
         elif kind:
             self._abandoned.add(type(self.filter))
         # Tight clusters far from the origin: products cancel too much to tell centres apart.
-        cancels = self._doubts * _RECHECK_COST > 1 and not self._products_cancel
+        has_choice = not (self._products_cancel or isinstance(self.filter, PackedFilter))
+        cancels = has_choice and self._doubts * _RECHECK_COST > 1
         self._products_cancel |= cancels
         if kind or cancels:
             self._centers = self._centers_for(kind or type(self.filter), self._centers.positions)

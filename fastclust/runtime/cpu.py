@@ -19,3 +19,7 @@ FEATURES = _features()
 LANES = int(os.environ.get("FASTCLUST_LANES", 64 if "avx512f" in FEATURES else 16))
 if LANES not in (16, 64):
     raise ValueError(f"FASTCLUST_LANES must be 16 or 64, not {LANES}.")
+WORDS = 8 if LANES == 16 else 16  # 32-bit lanes in a register
+
+WIDE_PERMUTES = WORDS == 16 and "avx512f" in FEATURES
+BYTE_PRODUCTS = "avx512vnni" in FEATURES or (WORDS == 8 and "avxvnni" in FEATURES)

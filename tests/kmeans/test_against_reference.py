@@ -24,6 +24,27 @@ def test_every_filter_equals_the_reference(problem, tol, max_iter):
     assert_equals_reference(problem, FILTERS, tol=tol, max_iter=max_iter)
 
 
+@given(problems(most_work=4e6))
+def test_bounds_renewed_in_8_bits_change_no_bit(monkeypatch, problem):
+    monkeypatch.setattr("fastclust.kmeans.filters.bounds.filter.pays_in_octets", lambda *_: True)
+    options = {"init": problem.start, "sample_weight": problem.weights, "tol": 0, "max_iter": 8}
+    expected, *results = (
+        quiet_fit(problem.X, len(problem.start), algorithm=name, **options)
+        for name in ("lloyd", "groups", "centers")
+    )
+    for result in results:
+        assert_same_bits(result, expected)
+
+
+@given(problems(rows=LARGER, most_work=4e6))
+def test_labels_found_in_16_bits_are_the_same(monkeypatch, problem):
+    def labels(in_words):
+        monkeypatch.setattr("fastclust.geometry.nearest.pays_in_words", lambda *_: in_words)
+        return kmeans.assign(problem.X, problem.start).labels
+
+    np.testing.assert_array_equal(labels(True), labels(False))
+
+
 @given(problems())
 def test_assign_and_update_equal_the_reference(problem):
     X, start, k = problem.X, problem.start, len(problem.start)

@@ -6,8 +6,10 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
+from fastclust.runtime.cpu import LANES
 from fastclust.runtime.exact import TERMS, condense, new_ledger, partial_sums
 from fastclust.runtime.simd import bits, iota, load, pop_bit, store, take, transpose
+from fastclust.runtime.simd.lists import append_lanes, look_up
 
 
 @pytest.mark.parametrize(
@@ -36,6 +38,18 @@ def test_a_mask_lists_its_lanes_up_to_the_64th():
     values = np.zeros(64)
     values[[0, 5, 31, 63]] = 1, np.nan, 2, 3
     assert positive(values) == [0, 31, 63]
+
+
+@pytest.mark.parametrize("size", [16, 48, 128, 144])
+def test_looking_up_and_listing(size):
+    @numba.njit
+    def positive(table, positions, listed):
+        return append_lanes(listed, 1, 100, bits(look_up(table, load(positions, 0, LANES)) > 0))
+
+    rng, listed = np.random.default_rng(0), np.zeros(2 * LANES, np.uint32)
+    table, positions = rng.standard_normal(size, np.float32), rng.integers(0, size, LANES, "u4")
+    count = positive(table, positions, listed)
+    np.testing.assert_array_equal(listed[1:count], 100 + np.flatnonzero(table[positions] > 0))
 
 
 def test_vector_loads_obey_bounds_checking():

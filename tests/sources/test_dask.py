@@ -69,7 +69,7 @@ def test_any_partitioning_of_hard_rows_gives_the_in_memory_fit(problem, data):
     )
 
 
-@pytest.mark.parametrize("algorithm", ["lloyd", "boxes", "rows", "groups", "centers"])
+@pytest.mark.parametrize("algorithm", ["lloyd", "boxes", "rows", "packed", "groups", "centers"])
 @pytest.mark.parametrize("metric", ["euclidean", "cosine"])
 def test_every_filter_works_on_shards_with_repairs_and_weights(algorithm, metric):
     weights = np.r_[np.zeros(701), np.ones(1299), np.arange(1000) % 3 / 2]

@@ -32,6 +32,7 @@ from fastclust.runtime.simd import (
     store,
     where,
 )
+from fastclust.runtime.simd.lists import append_eight
 from fastclust.sources.rows import Rows
 
 # Over a box with middle m and half-widths h, the least of |y - c|**2 - |y - a|**2 is
@@ -50,8 +51,8 @@ class Path(NamedTuple):
     nodes: Array
     pending: Array  # the children still to visit, as bits
     counts: Array
-    listed: Indices  # (levels, k + BATCH), the centres that some child keeps
-    keepers: Array  # (levels, k), the children that keep each of them, as bits
+    listed: Indices  # (levels, k + 8), the centres that some child keeps
+    keepers: Array  # (levels, k + 8), the children that keep each of them, as bits
 
 
 @inline
@@ -110,10 +111,14 @@ def _stirred(path: Path, moving: Array, labels: Indices) -> int:
 @inline
 def _enter_next_child(path: Path, level: int, k: int) -> None:
     lane, path.pending[level] = pop_bit(path.pending[level])
-    count = 0
-    for at in range(path.counts[level]):
-        path.listed[level - 1, np.uint32(count)] = path.listed[level, at]
-        count += path.keepers[level, at] >> lane & 1
+    listed, count, above = path.listed[level - 1], 0, path.counts[level]
+    for at in range(0, above, 8):
+        kept = bits(load(path.keepers, (level, at), 8) >> lane & 1 != 0) & bits(
+            iota(8) < above - at
+        )
+        count = append_eight(listed, count, at, kept)
+    for at in range(count):
+        listed[at] = path.listed[level, listed[at]]
     store(path.listed, (level - 1, count), full(np.uint32(k), BATCH, 1))
     path.nodes[level - 1], path.counts[level - 1] = path.nodes[level] * LANES + lane, count
 
@@ -207,8 +212,8 @@ class Boxes(Filter):
                     np.zeros(levels, np.int64),
                     np.zeros(levels, np.int64),
                     np.zeros(levels, np.int64),
-                    np.zeros((levels, k + BATCH), np.uint32),
-                    np.zeros((levels, k), np.int64),
+                    np.zeros((levels, k + 8), np.uint32),
+                    np.zeros((levels, k + 8), np.int64),
                 ),
             )
         )

@@ -6,48 +6,38 @@ Each threshold lies where the two filters on its sides measure about the same.
 from fastclust.geometry.scoring import scoring_cost
 from fastclust.kmeans.filters.base import Filter
 from fastclust.kmeans.filters.bounds import CenterBounds, GroupBounds
-from fastclust.kmeans.filters.bounds.budget import keeps_packed_rows, most_bounds
 from fastclust.kmeans.filters.boxes import Boxes
+from fastclust.kmeans.filters.budget import keeps_packed_rows, most_bounds
 from fastclust.kmeans.filters.exhaustive import Exhaustive
-from fastclust.kmeans.filters.rows import RowBounds
+from fastclust.kmeans.filters.packed import PackedFilter
+from fastclust.kmeans.filters.rows import PackedRowBounds, RowBounds
 from fastclust.sources.points import Points
 
 FILTERS: dict[str, type[Filter]] = {
-    kind.name: kind for kind in (Exhaustive, Boxes, RowBounds, GroupBounds, CenterBounds)
+    kind.name: kind
+    for kind in (Exhaustive, Boxes, RowBounds, PackedRowBounds, GroupBounds, CenterBounds)
 }
 FOR_SPARSE_ROWS = (Exhaustive.name, RowBounds.name)
 _CHEAPEST_WORTH_PRUNING = 15_000  # nanoseconds a pass
-_CHEAPEST_WORTH_GROUPING = 1_000_000
+_CHEAPEST_WORTH_PACKING = 1_000_000
 _FEWEST_WORTH_REPACKING = 24  # centres, if rows must be quantised anew in each pass
-_ROWS_ON_TRIAL = 5  # passes
+_ROWS_ON_TRIAL = 3  # passes
 
 
 def _bounds_filter(points: Points, k: int) -> type[Filter]:
     """The dearer a distance, the more bounds a row can afford to keep and scan."""
-    d = points.d
-    if points.n * scoring_cost(points, k) < _CHEAPEST_WORTH_GROUPING:
+    d, has_copy, room = points.d, keeps_packed_rows(points, k), most_bounds(points, k)
+    if points.n * scoring_cost(points, k) < _CHEAPEST_WORTH_PACKING:
         return RowBounds
-    if k < _FEWEST_WORTH_REPACKING and not keeps_packed_rows(points, k):
+    if k < _FEWEST_WORTH_REPACKING and not has_copy:
         return RowBounds
-    if d >= 96 and 2 < k <= min(d, most_bounds(points, k)):
+    if d >= 256 and 2 < k <= min(d, room):
         return CenterBounds
-    if (
-        k >= 16
-        and (k * (d + 8) >= 2500 or d * points.X.itemsize >= 256)
-        and most_bounds(points, k) > 3
-    ):
+    if k >= (48 if d >= 40 else 200) and room > 3:
         return GroupBounds
+    if has_copy and (d >= 96 or (d >= 8 and k * d >= 900)):
+        return PackedRowBounds
     return RowBounds
-
-
-def _finer_bounds(points: Points, current: Filter) -> type[Filter] | None:
-    """For when one restless centre wears out every row's only bound."""
-    k, room = current.k, most_bounds(points, current.k)
-    if current.cost() < _CHEAPEST_WORTH_GROUPING or points.d <= 4:
-        return None
-    if points.d >= 32 and 2 < k <= min(points.d, room):
-        return CenterBounds
-    return GroupBounds if k >= 32 and room > 3 else None
 
 
 def first_filter(points: Points, k: int) -> type[Filter]:
@@ -70,13 +60,12 @@ def next_filter(current: Filter, points: Points, doubts: float) -> type[Filter] 
     if type(current) is Boxes and current.d > 3:
         is_paying = 2 * current.cost() < current.n * scoring_cost(points, current.k)
         return None if is_paying else _bounds_filter(points, current.k)
-    if (
-        type(current) is RowBounds
-        and current.passes == _ROWS_ON_TRIAL
-        and current.share > 0.9
-        and doubts < 0.01
-    ):
-        return _finer_bounds(points, current)
-    if doubts * current.share > 1 / 12 and isinstance(current, GroupBounds):
+    if type(current) is RowBounds and current.passes == _ROWS_ON_TRIAL:
+        # Rows that are scored again and again repay a copy of half their size or less.
+        is_busy = current.share > 0.4 and current.cost() > _CHEAPEST_WORTH_PACKING
+        is_wide = points.d * points.X.itemsize >= 128
+        pays = is_busy and is_wide and doubts < 0.01 and keeps_packed_rows(points, current.k)
+        return PackedRowBounds if pays else None
+    if doubts * current.share > 1 / 20 and isinstance(current, PackedFilter):
         return RowBounds  # Sixteen bits cannot tell these centres apart; float32 may.
     return None

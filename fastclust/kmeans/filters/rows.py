@@ -3,26 +3,50 @@
 The bound is the row's lead: how much farther its second-nearest centre is than its nearest.
 """
 
+from collections.abc import Callable
+from typing import NamedTuple
+
 import numpy as np
 
 from fastclust.geometry.centers import Centers
 from fastclust.geometry.frame import Frame, highest_score, lower_bound, tolerance, upper_bound
 from fastclust.geometry.labeling import Labeling, Work, relabel_lanes
 from fastclust.geometry.nearest import settle
-from fastclust.geometry.scoring import load_tile, score_rows, scoring_cost
+from fastclust.geometry.quantized import Packing, request_places
+from fastclust.geometry.scoring import load_tile, score_rows, scoring_cost, word_scoring_cost
 from fastclust.geometry.space import Space
 from fastclust.geometry.tiles import Bench, new_bench, two_lowest
+from fastclust.geometry.words import Codes, rank_by_words
 from fastclust.kmeans.filters.base import Chunks, Filter
+from fastclust.kmeans.filters.packed import PackedFilter
 from fastclust.kmeans.filters.travel import extend, stored_lower
 from fastclust.runtime.arrays import Doubles, Floats, Indices, round_up
-from fastclust.runtime.cpu import LANES
-from fastclust.runtime.jit import kernel
+from fastclust.runtime.cpu import LANES, WORDS
+from fastclust.runtime.jit import generic, kernel, variant
 from fastclust.runtime.pool import PerWorker, spread
-from fastclust.runtime.simd import bits, gather, iota, load, maximum, minimum, scatter, where
-from fastclust.runtime.simd.lists import append_lanes
+from fastclust.runtime.simd import (
+    Vector,
+    bits,
+    gather,
+    iota,
+    load,
+    maximum,
+    minimum,
+    scatter,
+    store,
+    where,
+)
+from fastclust.runtime.simd.lists import append_lanes, look_up
 from fastclust.sources.rows import Rows, request_rows
 
 _BAND = 4096
+
+
+class InWords(NamedTuple):
+    """Given in place of None, it has rows scored in 16 bits instead of float32."""
+
+    packing: Packing
+    codes: Codes
 
 
 @kernel
@@ -36,8 +60,39 @@ def _follow(shifts: Doubles, scale: float, travel: Floats) -> None:
         travel[j] = extend(extend(np.float64(travel[j]), shifts[j], scale), other, scale)
 
 
+@generic
+def _rank(
+    form: InWords | None,
+    rows: Rows,
+    frame: Frame,
+    centers: Centers,
+    upcoming: Indices,
+    bench: Bench,
+) -> tuple[Vector, Vector, Vector, Vector]:
+    """For the rows `bench.ids`: best centres, leads, the limit for rivals, and second scores."""
+    request_rows(rows, upcoming, 0, upcoming.shape[0])
+    norms = load_tile(rows, load(bench.ids, 0, LANES), frame, bench)
+    score_rows(rows, frame, norms, centers, centers.everyone, centers.k, bench)
+    best, second, labels = two_lowest(bench.scores, centers.everyone, centers.k)
+    within = tolerance(centers.slack, norms)
+    reach = upper_bound(best, within)
+    return labels, lower_bound(second, within) - reach, highest_score(reach, within), second
+
+
+@variant(_rank, InWords)
+def _rank_in_words(
+    form: InWords, rows: Rows, frame: Frame, centers: Centers, upcoming: Indices, bench: Bench
+) -> tuple[Vector, Vector, Vector, Vector]:
+    if form.packing.is_due:
+        request_rows(rows, upcoming, 0, upcoming.shape[0])
+    else:
+        request_places(form.packing.rows, upcoming)
+    return rank_by_words(form.packing, form.codes, rows, frame, centers, bench)
+
+
 @kernel
 def _label_survivors(
+    form: InWords | None,
     rows: Rows,
     frame: Frame,
     centers: Centers,
@@ -54,25 +109,55 @@ def _label_survivors(
     for top in range(start, stop, _BAND):
         count = 0
         for at in range(top, minimum(top + _BAND, stop), LANES):
-            spent = load(leads, at, LANES) <= gather(travel, load(labeling.labels, at, LANES))
+            spent = load(leads, at, LANES) <= look_up(travel, load(labeling.labels, at, LANES))
             count = append_lanes(survivors, count, at, bits(spent))
         scored += count * k
         for at in range(0, count, LANES):
-            request_rows(rows, survivors, at + LANES, minimum(at + 2 * LANES, count))
-            ids = where(iota(LANES) < count - at, load(survivors, at, LANES), survivors[at])
-            norms = load_tile(rows, ids, frame, bench)
-            score_rows(rows, frame, norms, centers, centers.everyone, k, bench)
-            best, second, labels = two_lowest(bench.scores, centers.everyone, k)
-            within = tolerance(centers.slack, norms)
-            reach = upper_bound(best, within)
-            limit = highest_score(reach, within)
+            live = iota(LANES) < count - at
+            ids = where(live, load(survivors, at, LANES), survivors[at])
+            store(bench.ids, 0, ids)
+            upcoming = survivors[at + LANES : minimum(at + 2 * LANES, count)]
+            labels, lead, limit, second = _rank(form, rows, frame, centers, upcoming, bench)
             labels, pairs = settle(rows, centers, centers.everyone, k, limit, second, labels, bench)
-            lead = where(second > limit, lower_bound(second, within) - reach, 0)
-            scatter(leads, ids, stored_lower(lead, gather(travel, labels)))
-            changed = bits((labels != gather(labeling.labels, ids)) & (iota(LANES) < count - at))
+            lead = maximum(where(second > limit, lead, 0), 0)
+            ids = load(bench.ids, 0, LANES)  # Lanes are quicker to take from memory.
+            scatter(leads, ids, stored_lower(lead, look_up(travel, labels)))
+            changed = bits((labels != gather(labeling.labels, ids)) & live)
             moved += relabel_lanes(labeling, bench.ids, labels, changed, start + moved)
             rechecked += pairs
     return moved, scored, rechecked
+
+
+class _Leads:
+    def __init__(self, space: Space, k: int) -> None:
+        n = space.points.n
+        self._leads = leads = np.zeros(round_up(n, LANES), np.float32)
+        leads[n:] = np.inf
+        self._travel = np.zeros(round_up(k, WORDS), np.float32)
+        self._scratch = PerWorker(
+            lambda: (
+                np.empty(min(_BAND, len(leads)) + LANES, np.uint32),
+                new_bench(space.points, k),
+            )
+        )
+
+    def label(
+        self,
+        owner: Filter,
+        form: Callable[[int], InWords | None],
+        centers: Centers,
+        shifts: Doubles,
+        labeling: Labeling,
+    ) -> Chunks:
+        if owner.passes:
+            _follow(shifts, owner.scale, self._travel)
+        shared = owner.rows, owner.frame, centers, self._leads, self._travel
+
+        def task(start: int, stop: int, worker: int) -> tuple[int, Work]:
+            scratch = self._scratch[worker]
+            return start, _label_survivors(form(worker), *shared, *scratch, labeling, start, stop)
+
+        return spread(task, owner.n, owner.cost(), step=LANES)
 
 
 class RowBounds(Filter):
@@ -80,34 +165,30 @@ class RowBounds(Filter):
 
     def __init__(self, space: Space, start: Doubles) -> None:
         super().__init__(space, start)
-        self._leads = np.zeros(round_up(self.n, LANES), np.float32)
-        self._leads[self.n :] = np.inf
-        self._travel = np.zeros(self.k, np.float32)
-        self._scratch = PerWorker(
-            lambda: (
-                np.empty(min(_BAND, len(self._leads)) + LANES, np.uint32),
-                new_bench(space.points, len(start)),
-            )
-        )
+        self._leads = _Leads(space, self.k)
 
     def cost(self) -> float:
-        return self.n * (1.5 + self.share * (6 + scoring_cost(self.points, self.k)))
+        return self.n * (0.5 + self.share * (4 + scoring_cost(self.points, self.k)))
 
     def label(self, centers: Centers, shifts: Doubles, labeling: Labeling) -> Chunks:
-        if self.passes:
-            _follow(shifts, self.scale, self._travel)
+        return self._leads.label(self, lambda _: None, centers, shifts, labeling)
 
-        def task(start: int, stop: int, worker: int) -> tuple[int, Work]:
-            return start, _label_survivors(
-                self.rows,
-                self.frame,
-                centers,
-                self._leads,
-                self._travel,
-                *self._scratch[worker],
-                labeling,
-                start,
-                stop,
-            )
 
-        return spread(task, self.n, self.cost(), step=LANES)
+class PackedRowBounds(PackedFilter):
+    name = "packed"
+
+    def __init__(self, space: Space, start: Doubles) -> None:
+        super().__init__(space, start, LANES)
+        self._leads = _Leads(space, self.k)
+
+    def cost(self) -> float:
+        return self.n * (0.5 + self.share * word_scoring_cost(self.d, self.k))
+
+    def label_packed(self, centers: Centers, shifts: Doubles, labeling: Labeling) -> Chunks:
+        return self._leads.label(
+            self,
+            lambda worker: InWords(self.packing(worker), self.codes),
+            centers,
+            shifts,
+            labeling,
+        )

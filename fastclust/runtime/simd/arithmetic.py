@@ -2,6 +2,7 @@
 
 import operator
 from collections.abc import Callable
+from functools import partial, reduce
 from typing import Any
 
 from llvmlite import ir
@@ -9,11 +10,14 @@ from numba import types
 from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import intrinsic, lower_builtin
 
+from fastclust.runtime.cpu import BYTE_PRODUCTS, WORDS
 from fastclust.runtime.simd.vector import (
     Typed,
     VectorType,
     broadcast,
+    by_register,
     call_llvm,
+    call_target,
     common_type,
     from_rows,
     shuffle,
@@ -86,6 +90,7 @@ for _name, _instructions in {
     "truediv": ("fdiv", ""),
     "and": ("", "and_"),
     "or": ("", "or_"),
+    "xor": ("", "xor"),
     "lshift": ("", "shl"),
     "rshift": ("", "lshr"),
 }.items():
@@ -143,21 +148,47 @@ def add_squared_difference(_: Any, total: Any, a: Any, b: Any) -> Typed:
     return lanewise(instruction, total, a, b)
 
 
+def _add_narrow_products(
+    builder: Any, total: Any, a: Any, b: Any, parts: int, widening: str
+) -> Any:
+    """Each 32-bit lane is `parts` integers. Those of `b` are signed, and `widening` reads `a`'s."""
+    count = parts * total.type.count
+    narrow, words = (ir.VectorType(ir.IntType(width), count) for width in (32 // parts, 32))
+    products = builder.mul(
+        getattr(builder, widening)(builder.bitcast(a, narrow), words),
+        builder.sext(builder.bitcast(b, narrow), words),
+    )
+    terms = (shuffle(builder, products, products, range(at, count, parts)) for at in range(parts))
+    return builder.add(total, reduce(builder.add, terms))
+
+
 @intrinsic
 def add_pair_products(_: Any, total: Any, a: Any, b: Any) -> Typed:
     """Each 32-bit lane of `a` and `b` is two int16; add their two products to `total`.
 
     LLVM makes this `pmaddwd` on x86, `vpdpwssd` with VNNI, and widening multiplies elsewhere.
     """
+    return lanewise(partial(_add_narrow_products, parts=2, widening="sext"), total, a, b)
+
+
+@intrinsic
+def add_quad_products(_: Any, total: Any, a: Any, b: Any) -> Typed:
+    """The same for four uint8 of `a` and four int8 of `b`. It is fast only with `BYTE_PRODUCTS`."""
 
     def instruction(builder: Any, total: Any, a: Any, b: Any) -> Any:
-        count = 2 * total.type.count
-        halves, words = (ir.VectorType(ir.IntType(width), count) for width in (16, 32))
-        products = builder.mul(
-            *(builder.sext(builder.bitcast(each, halves), words) for each in (a, b))
+        if not BYTE_PRODUCTS:
+            return _add_narrow_products(builder, total, a, b, parts=4, widening="zext")
+        octets = ir.VectorType(ir.IntType(8), 4 * WORDS)
+        name = f"x86.avx512.vpdpbusd.{32 * WORDS}"
+        return by_register(
+            builder,
+            lambda sums, *pair: call_target(
+                builder, name, sums, *(builder.bitcast(each, octets) for each in pair)
+            ),
+            total,
+            a,
+            b,
         )
-        even, odd = (shuffle(builder, products, products, range(at, count, 2)) for at in (0, 1))
-        return builder.add(total, builder.add(even, odd))
 
     return lanewise(instruction, total, a, b)
 

@@ -14,6 +14,7 @@ from fastclust.runtime.simd.vector import (
     broadcast,
     call_llvm,
     from_rows,
+    joined,
     shuffle,
     to_rows,
 )
@@ -70,7 +71,7 @@ def with_lane(_: Any, vector: Any, lane: Any, value: Any) -> Typed:
 
 @intrinsic
 def transpose(_: Any, block: Any) -> Typed:
-    """A square block, or one of 8 rows of 128 bits; shuffles keep within 128 bits if they can."""
+    """A square block, or a taller one of 128-bit rows. Shuffles stay in 128 bits if they can."""
     size, within = block.depth, 128 // block.dtype.bitwidth
 
     def interleave(run: int, span: int, half: int) -> list[int]:
@@ -85,9 +86,7 @@ def transpose(_: Any, block: Any) -> Typed:
 
     def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
         rows, run = to_rows(builder, values[0]), 1
-        if block.lanes < size:
-            pairs = list(zip(rows, rows[block.lanes :], strict=False))
-            rows = [shuffle(builder, *pair, range(size)) for pair in pairs]
+        rows = [joined(builder, rows[r :: block.lanes]) for r in range(block.lanes)]
         while run < block.lanes:
             merged = []
             for base in range(0, block.lanes, 2 * run):
@@ -121,6 +120,20 @@ def greatest_of_columns(_: Any, block: Any) -> Typed:
         return reduce(partial(_greater, builder), to_rows(builder, values[0]))
 
     return VectorType(block.dtype, block.lanes)(block), emit
+
+
+@intrinsic
+def keep_two_least(_: Any, least: Any, second: Any, block: Any) -> Typed:
+    """In each lane, the two least signed integers of those two and the rows of `block`."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        least, second, rows = values
+        for row in to_rows(builder, rows):
+            second = call_llvm(builder, "smin", second, call_llvm(builder, "smax", least, row))
+            least = call_llvm(builder, "smin", least, row)
+        return context.make_tuple(builder, signature.return_type, [least, second])
+
+    return types.UniTuple(least, 2)(least, second, block), emit
 
 
 def _reduce_lanes(vector: Any, combine: Any) -> Typed:
@@ -192,41 +205,26 @@ def _halve_until(builder: Any, combine: Any, row: Any, lanes: int) -> Any:
     return row
 
 
-def _reduce_rows(block: Any, combine: Any) -> Typed:
-    """Lane r of the result combines the lanes of row r, for a block of four rows."""
+@intrinsic
+def sum_of_rows(_: Any, block: Any) -> Typed:
+    """The sum of each of four rows, in the same order on every CPU."""
+    add = ir.IRBuilder.fadd if isinstance(block.dtype, types.Float) else ir.IRBuilder.add
     evens = [
         base + source + lane
         for base in range(0, block.lanes, 4)
         for source in (0, block.lanes)
         for lane in (0, 2)
     ]
+    odds = [lane + 1 for lane in evens]
 
     def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
         rows = to_rows(builder, values[0])
         for _round in range(2):
             rows = [
-                combine(
-                    builder,
-                    shuffle(builder, a, b, evens),
-                    shuffle(builder, a, b, [lane + 1 for lane in evens]),
-                )
+                add(builder, shuffle(builder, a, b, evens), shuffle(builder, a, b, odds))
                 for a, b in zip(rows[::2], rows[1::2], strict=True)
             ]
         [merged] = rows
-        return _halve_until(builder, combine, merged, 4)
+        return _halve_until(builder, add, merged, 4)
 
     return VectorType(block.dtype, block.depth)(block), emit
-
-
-@intrinsic
-def sum_of_rows(_: Any, block: Any) -> Typed:
-    """The sum of each of four rows, in the same order on every CPU."""
-    return _reduce_rows(
-        block, ir.IRBuilder.fadd if isinstance(block.dtype, types.Float) else ir.IRBuilder.add
-    )
-
-
-@intrinsic
-def least_of_rows(_: Any, block: Any) -> Typed:
-    """The minimum of each of four rows of floats."""
-    return _reduce_rows(block, _lesser)

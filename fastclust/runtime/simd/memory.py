@@ -207,12 +207,14 @@ def load_rows(_: Any, matrix: Any, first: Any, lanes: Any, depth: Any) -> Typed:
 
 @intrinsic
 def scatter(_: Any, array: Any, positions: Any, vector: Any) -> Typed:
-    """`array[positions] = vector`."""
+    """`array.flat[positions] = vector`."""
 
     def emit(context: Any, builder: Any, _: Any, values: Any) -> None:
+        cells = context.make_array(array)(context, builder, values[0])
         targets = as_indices(context, builder, values[1], positions)
         for target, scalar in zip(targets, to_scalars(builder, values[2]), strict=True):
-            pointer = _checked_address(context, builder, array, values[0], [target], 1)
-            builder.store(scalar, builder.bitcast(pointer, scalar.type.as_pointer()))
+            if context.enable_boundscheck:
+                cgutils.do_boundscheck(context, builder, target, cells.nitems)
+            builder.store(scalar, builder.gep(cells.data, [target]))
 
     return types.void(array, positions, vector), emit

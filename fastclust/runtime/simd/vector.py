@@ -8,6 +8,8 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import models, register_model
 
+from fastclust.runtime.cpu import WORDS
+
 Vector = Any  # A value of `VectorType` inside a kernel; it has no Python form.
 Typed = tuple[Any, Callable[..., Any]]  # What an intrinsic returns: a signature, an emitter.
 INT32 = ir.IntType(32)
@@ -96,6 +98,30 @@ def call_llvm(builder: Any, name: str, *operands: Any) -> Any:
         if isinstance(kind, ir.VectorType)
         else kind.intrinsic_name
     )
-    signature = ir.FunctionType(kind, [operand.type for operand in operands])
-    function = cgutils.get_or_insert_function(builder.module, signature, f"llvm.{name}.{suffix}")
+    return call_target(builder, f"{name}.{suffix}", *operands)
+
+
+def call_target(builder: Any, name: str, *operands: Any) -> Any:
+    """Call the LLVM intrinsic with this full name, which returns its first operand's type."""
+    signature = ir.FunctionType(operands[0].type, [operand.type for operand in operands])
+    function = cgutils.get_or_insert_function(builder.module, signature, f"llvm.{name}")
     return builder.call(function, operands)
+
+
+def joined(builder: Any, pieces: Sequence[Any]) -> Any:
+    """One row from a power of two of shorter ones."""
+    while len(pieces) > 1:
+        order = range(2 * pieces[0].type.count)
+        pieces = [
+            shuffle(builder, *pair, order) for pair in zip(pieces[::2], pieces[1::2], strict=True)
+        ]
+    return pieces[0]
+
+
+def by_register(builder: Any, instruction: Callable[..., Any], *rows: Any) -> Any:
+    """Apply an instruction that LLVM cannot split by itself to each register of `rows`."""
+    pieces = [
+        instruction(*(shuffle(builder, row, row, range(at, at + WORDS)) for row in rows))
+        for at in range(0, rows[0].type.count, WORDS)
+    ]
+    return joined(builder, pieces)

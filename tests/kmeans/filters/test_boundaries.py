@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from fastclust import kmeans
+from fastclust.geometry.nearest import pays_in_words
 from fastclust.geometry.space import Space
 from fastclust.kmeans.assigner import Assigner
 from fastclust.kmeans.seeding.coverage import Coverage
@@ -85,18 +86,16 @@ def test_bounds_start_afresh_after_a_leap_that_swamps_their_digits():
     assert quiet_fit(X, 10, init=start, tol=0, algorithm="rows").distance_share < 0.5
 
 
-@pytest.mark.parametrize("algorithm", ["groups", "centers"])
+@pytest.mark.parametrize("algorithm", ["packed", "groups", "centers"])
 def test_bounds_work_without_room_for_a_packed_copy(monkeypatch, algorithm):
     X = clustered(3000, 20, 30)
-    monkeypatch.setattr(
-        "fastclust.kmeans.filters.bounds.filter.keeps_packed_rows", lambda *_: False
-    )
+    monkeypatch.setattr("fastclust.kmeans.filters.packed.keeps_packed_rows", lambda *_: False)
     assert_same_bits(
         *(kmeans.fit(X, 40, random_state=0, algorithm=name) for name in (algorithm, "lloyd"))
     )
 
 
-def test_groups_of_several_panels():
+def test_groups_of_many_centres():
     X = clustered(8000, 6, 50)
     assert_same_bits(
         *(kmeans.fit(X, 1500, init=X[:1500], algorithm=name) for name in ("groups", "lloyd"))
@@ -118,3 +117,16 @@ def test_a_move_whose_square_underflows_is_still_a_move(algorithm):
     X[0] = 1
     result = kmeans.fit(X, 9, init=X[:9], algorithm=algorithm)
     np.testing.assert_array_equal(result.labels, defined(X, result.centers).argmin(axis=1))
+
+
+@pytest.mark.parametrize("value", [1e30, np.nan, -np.inf])
+def test_labelling_in_16_bits_notices_a_row_outside_the_frame(value):
+    X = clustered(1000, 40, 120)
+    centers, X[700, 39] = X[:120].copy(), value
+    assert pays_in_words(Points(X, lazy=True), len(centers))
+    if np.isfinite(value):
+        labels = kmeans.assign(X, centers).labels
+        np.testing.assert_array_equal(labels, defined(X, centers).argmin(axis=1))
+    else:
+        with pytest.raises(ValueError, match="700"):
+            kmeans.assign(X, centers)

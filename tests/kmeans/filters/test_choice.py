@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pytest
 
@@ -12,8 +14,9 @@ from tests.support import assert_same_bits, clustered, quiet_fit
         (50, 2, 3, "lloyd"),
         (50_000, 2, 50, "boxes"),
         (5000, 12, 10, "rows"),
+        (20_000, 16, 100, "packed"),
         (9000, 40, 100, "groups"),
-        (5000, 200, 30, "centers"),
+        (5000, 300, 30, "centers"),
     ],
 )
 def test_each_filter_is_chosen_somewhere_and_prunes_there(n, d, k, expected):
@@ -49,12 +52,20 @@ def test_boxes_give_way_when_they_do_not_prune(monkeypatch):
     assert result.algorithm == "rows"
 
 
-def test_heavy_tails_get_finer_bounds_in_groups_that_move_alike():
-    rng = np.random.default_rng(0)
-    X = rng.normal(size=(40_000, 16)) / np.sqrt(rng.chisquare(3, (40_000, 1)))
+def test_rows_that_are_scored_again_and_again_get_packed():
+    X = np.random.default_rng(0).normal(size=(60_000, 32))
     result, unpruned = (
-        quiet_fit(X, 64, init=X[:64], max_iter=40, tol=0, algorithm=name)
-        for name in ("auto", "lloyd")
+        quiet_fit(X, 8, init=X[:8], max_iter=9, algorithm=name) for name in ("auto", "lloyd")
     )
     assert_same_bits(result, unpruned)
-    assert (result.algorithm, result.distance_share < 0.55) == ("groups", True)
+    assert result.algorithm == "packed"
+
+
+def test_heavy_tails_get_groups_that_move_alike(monkeypatch):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(40_000, 16)) / np.sqrt(rng.chisquare(3, (40_000, 1)))
+    fit = partial(quiet_fit, X, 64, init=X[:64], max_iter=40, tol=0, algorithm="groups")
+    regrouped = fit()
+    monkeypatch.setattr("fastclust.kmeans.filters.bounds.filter._REGROUP_AT", ())
+    assert_same_bits(regrouped, plain := fit())
+    assert regrouped.distance_share < 0.9 * plain.distance_share

@@ -1,53 +1,69 @@
-"""Renewing all of a tile's bounds at once, in float32."""
+"""The second sieve: renewing all of a tile's lower bounds at once, in 16 bits or 8."""
 
 import numpy as np
 
-from fastclust.geometry.centers import Centers
-from fastclust.geometry.frame import Frame, lower_bound, tolerance, upper_bound
-from fastclust.geometry.scoring import load_tile
-from fastclust.geometry.tiles import Bench, score_tile, two_lowest
+from fastclust.geometry.octets import Octets, cut_to_octets
+from fastclust.geometry.quantized import Margin, Quantized, blur_of, nearest_possible
+from fastclust.geometry.tiles import Bench
+from fastclust.geometry.words import Codes, Terms, load_words, score_words
 from fastclust.kmeans.filters.bounds.band import Band
-from fastclust.kmeans.filters.bounds.panels import Groups
+from fastclust.kmeans.filters.bounds.grouping import Groups
 from fastclust.kmeans.filters.travel import stored_lower
 from fastclust.runtime.arrays import Floats
-from fastclust.runtime.cpu import LANES
-from fastclust.runtime.jit import inline
-from fastclust.runtime.simd import Vector, full, iota, load, minimum, store, where
-from fastclust.sources.rows import Rows
+from fastclust.runtime.cpu import LANES, WORDS
+from fastclust.runtime.jit import generic, inline, variant
+from fastclust.runtime.simd import full, gather, iota, load, minimum, scatter, store, where
+
+
+@generic
+def _in_form(codes: Codes | Octets, tile: Floats, terms: Terms, margin: Margin) -> Terms:
+    """Put a tile of 16-bit rows in the form of `codes`."""
+    return terms
+
+
+@variant(_in_form, Octets)
+def _in_octets(octets: Octets, tile: Floats, terms: Terms, margin: Margin) -> Terms:
+    return cut_to_octets(tile, octets.words.shape[1], terms, margin)
 
 
 @inline
-def score_whole_tile(
-    rows: Rows,
-    frame: Frame,
-    centers: Centers,
+def renew_tile(
+    packed: Quantized,
+    codes: Codes | Octets,
+    margin: Margin,
     groups: Groups,
     lower: Floats,
     band: Band,
     bench: Bench,
-    top: int,
     slot: int,
-    wanting: Vector,
 ) -> None:
-    """Give the lanes in `wanting` their best centre, and a new bound for every group."""
-    (n, d), travel = rows.values.shape, groups.group_travel
-    places = travel.shape[0] * groups.size
-    norms = load_tile(rows, minimum(iota(LANES) + (top + slot), n - 1), frame, bench)
-    score_tile(bench.tile, d, norms, centers, groups.members, places, bench.scores)
-    best, _, winner = two_lowest(bench.scores, centers.everyone, centers.k)
-    within = tolerance(centers.slack, norms)
-    own = where(wanting, winner, load(band.own, slot, LANES))
-    store(band.own, slot, own)
-    store(band.best, slot, own)
-    store(
-        band.reach, slot, where(wanting, upper_bound(best, within), load(band.reach, slot, LANES))
+    """For the rows at the places `bench.ids`. Each goes to the centre that scores lowest."""
+    k, travel = groups.homes.shape[0], groups.group_travel
+    terms = load_words(packed, bench.ids, bench.tile)
+    steps, terms = terms[0], _in_form(codes, bench.tile, terms, margin)
+    least = rest = full(np.float32(np.inf), LANES, 1)
+    own, run = full(np.uint32(0), LANES, 1), groups.size if groups.size > 1 else WORDS
+    for place in range(0, k, run):
+        listed, count = groups.members[place:], minimum(run, k - place)
+        best, _, second, winner = score_words(codes, bench.tile, terms, listed, count, bench.scores)
+        if groups.size > 1:
+            store(bench.scores, (0, 0), best)
+            rest = where(best < least, second, rest)
+        own, least = where(best < least, winner + place, own), minimum(best, least)
+        for at in range(1 if groups.size > 1 else count):
+            g = place // groups.size + at
+            blur = blur_of((steps, groups.largest_steps[g]), margin)
+            near = nearest_possible(load(bench.scores, (at, 0), LANES), blur)
+            store(lower, (g, slot), stored_lower(near, travel[g]))
+    own = gather(groups.members, own)
+    homes = gather(groups.homes, own)
+    blur = blur_of((steps, gather(groups.largest_steps, homes)), margin)
+    scatter(
+        lower,
+        homes * lower.shape[1] + (iota(LANES) + slot),
+        stored_lower(nearest_possible(rest, blur), gather(travel, homes)),
     )
-    for g in range(travel.shape[0]):
-        least = full(np.float32(np.inf), LANES, 1)
-        for place in range(g * groups.size, (g + 1) * groups.size):
-            least = minimum(
-                where(winner == place, np.inf, load(bench.scores, (place, 0), LANES)), least
-            )
-        at = slot * travel.shape[0] + g * LANES
-        renewed = stored_lower(lower_bound(least, within), travel[g])
-        store(lower, at, where(wanting, renewed, load(lower, at, LANES)))
+    reach = load(band.reach, slot, LANES)
+    stays = (own == load(band.own, slot, LANES)) | (reach == -np.inf)
+    store(band.reach, slot, where(stays, reach, np.inf))
+    store(band.own, slot, own)

@@ -4,8 +4,8 @@ import numpy as np
 
 from fastclust.geometry.distance import recheck
 from fastclust.geometry.frame import ROUNDOFF
-from fastclust.kmeans.filters.bounds.band import Band, position_of
-from fastclust.kmeans.filters.bounds.panels import Groups
+from fastclust.kmeans.filters.bounds.band import Band
+from fastclust.kmeans.filters.bounds.grouping import Groups
 from fastclust.kmeans.filters.travel import stored_lower
 from fastclust.runtime.arrays import Doubles, Floats
 from fastclust.runtime.jit import inline
@@ -44,28 +44,25 @@ def settle_doubt(
 ) -> int:
     """Find the nearest centre of a row in doubt and renew its bounds. Return the pairs measured."""
     k, travel, count, least = centers.shape[0], groups.group_travel, 0, np.inf
-    home = band.own[slot] // np.uint32(groups.size)
     for g in range(travel.shape[0]):
-        position = position_of(slot, g, travel.shape[0])
-        if g == home or lower[position] - travel[g] <= band.reach[slot]:
-            lower[position] = np.inf
+        if g == groups.homes[band.own[slot]] or lower[g, slot] - travel[g] <= band.reach[slot]:
+            lower[g, slot] = np.inf
             for place in range(g * groups.size, minimum((g + 1) * groups.size, k)):
-                band.visits[count] = place
-                band.squares[count] = _measure(rows, i, centers, groups.members[place])
+                band.visits[count] = groups.members[place]
+                band.squares[count] = _measure(rows, i, centers, band.visits[count])
                 least, count = minimum(band.squares[count], least), count + 1
     rivals = 0
     for at in range(count):
-        band.shortlist[rivals] = groups.members[band.visits[at]]
+        band.shortlist[rivals] = band.visits[at]
         rivals += band.squares[at] <= least * (1 + ROUNDOFF) + 2.0**-1000
     winner = recheck(rows, i, centers, band.shortlist, rivals) if rivals > 1 else band.shortlist[0]
-    band.own[slot] = groups.places[winner]
+    band.own[slot] = winner
     band.reach[slot] = sqrt(least) * scale * (1 + 4 * ROUNDOFF) + 2.0**-40
     for at in range(count):
-        if band.visits[at] != band.own[slot]:
-            g = band.visits[at] // np.uint32(groups.size)
+        if band.visits[at] != winner:
+            g = groups.homes[band.visits[at]]
             near = np.float32(
                 maximum(sqrt(band.squares[at]) * scale * (1 - 4 * ROUNDOFF) - 2.0**-40, 0)
             )
-            position = position_of(slot, g, travel.shape[0])
-            lower[position] = minimum(stored_lower(near, travel[g]), lower[position])
+            lower[g, slot] = minimum(stored_lower(near, travel[g]), lower[g, slot])
     return count

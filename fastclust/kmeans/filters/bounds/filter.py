@@ -1,163 +1,94 @@
-"""A pass over the rows, band by band, and the two filters that differ in the size of a group."""
+"""The two filters, which differ in the size of a group."""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
-from fastclust.geometry.centers import Centers
-from fastclust.geometry.frame import Frame
-from fastclust.geometry.labeling import Labeling, Work, relabel
-from fastclust.geometry.quantized import Margin, Quantized, margin_for, new_quantized, quantize_rows
-from fastclust.geometry.scoring import scoring_cost
+from fastclust.geometry.centers import BATCH, Centers
+from fastclust.geometry.labeling import Labeling, Work
+from fastclust.geometry.octets import cut_centers, new_octets, pays_in_octets
+from fastclust.geometry.scoring import word_scoring_cost
 from fastclust.geometry.space import Space
-from fastclust.geometry.tiles import Bench, new_bench
-from fastclust.kmeans.filters.base import Chunks, Filter
-from fastclust.kmeans.filters.bounds.band import SLOT_BITS, Band, Bounds, new_band
-from fastclust.kmeans.filters.bounds.budget import keeps_packed_rows, most_bounds
-from fastclust.kmeans.filters.bounds.dense import score_whole_tile
-from fastclust.kmeans.filters.bounds.doubts import settle_doubt
-from fastclust.kmeans.filters.bounds.grouping import is_uneven, nearby_order
-from fastclust.kmeans.filters.bounds.panels import PANEL, Groups, follow_centers, new_groups
-from fastclust.kmeans.filters.bounds.sieves import (
-    list_overlaps,
-    list_visits,
-    switch,
-    tighten,
-    visit,
+from fastclust.geometry.tiles import new_bench
+from fastclust.kmeans.filters.base import Chunks
+from fastclust.kmeans.filters.bounds.band import Bounds, new_band
+from fastclust.kmeans.filters.bounds.bands import Pass, label_bands
+from fastclust.kmeans.filters.bounds.grouping import (
+    follow_centers,
+    is_uneven,
+    nearby_order,
+    new_groups,
 )
-from fastclust.kmeans.filters.travel import stored_upper
+from fastclust.kmeans.filters.bounds.visits import SLOT_BITS
+from fastclust.kmeans.filters.budget import most_bounds
+from fastclust.kmeans.filters.packed import PackedFilter
 from fastclust.runtime.arrays import Array, Doubles, aligned_zeros, round_up
-from fastclust.runtime.cpu import LANES
-from fastclust.runtime.jit import kernel
+from fastclust.runtime.cpu import LANES, WORDS
 from fastclust.runtime.pool import PerWorker, spread
-from fastclust.runtime.simd import bits, count_bits, gather, iota, load, minimum, store
+from fastclust.runtime.threads import thread_count
 from fastclust.sources.memory import require_memory
-from fastclust.sources.rows import Rows
+from fastclust.sources.points import Points
 
-_BAND_BYTES = 2**16
-_BUSY_TILE = 4  # rows
 _REGROUP_AT = (0, 5)  # passes
 _REGROUP_ABOVE = 0.4  # of the pairs scored
+_TILES_IN_BAND = 16, 128  # the fewest and the most, for groups
+_MOST_BAND_CELLS = 2**22
+_CENTER_BAND_BYTES = 2**16
 
 
-class Packing(NamedTuple):
-    rows: Quantized
-    is_resident: bool  # whether it has room for all rows, or only for a band
-    is_due: bool  # whether rows must be quantised before they are read
-    margin: Margin
-
-
-@kernel
-def _label_bands(
-    rows: Rows,
-    frame: Frame,
-    packing: Packing,
-    centers: Centers,
-    groups: Groups,
-    bounds: Bounds,
-    most_visits: int,
-    band: Band,
-    bench: Bench,
-    labeling: Labeling,
-    start: int,
-    stop: int,
-) -> Work:
-    """A tile with more than `most_visits` is scored whole."""
-    travel = groups.group_travel
-    k = centers.k
-    packed = packing.rows
-    margin = packing.margin
-    moved = pairs = rechecked = 0
-    for top in range(start, stop, band.reach.shape[0]):
-        height = minimum(stop - top, band.reach.shape[0])
-        lower = bounds.lower[top * travel.shape[0] :]
-        for slot in range(0, height, LANES):
-            own_travel = gather(groups.travel, load(labeling.labels, top + slot, LANES))
-            store(band.reach, slot, load(bounds.upper, top + slot, LANES) + own_travel)
-        active = list_overlaps(lower, travel, band.reach, height, band.slots)
-        if active == 0:
-            continue
-        first = top if packing.is_resident else 0
-        if packing.is_due:
-            quantize_rows(rows, top, band.slots, active, frame, band.row, packed, first)
-        tighten(packed, first, groups, labeling.labels[top:], margin, band, active)
-        at = count = 0
-        while at < active:
-            slot = band.slots[at] & -LANES
-            peers = count_bits(
-                bits((load(band.slots, at, LANES) < slot + LANES) & (iota(LANES) < active - at))
-            )
-            listed, wanting = list_visits(lower, travel, band, slot, peers >= _BUSY_TILE, count)
-            if listed - count > most_visits:
-                score_whole_tile(
-                    rows, frame, centers, groups, lower, band, bench, top, slot, wanting
-                )
-                pairs += peers * k
-            else:
-                pairs, count = pairs + peers + (listed - count) * k // travel.shape[0], listed
-            at += peers
-        while count:
-            visit(packed, first, groups, lower, margin, band, count)
-            count = switch(groups, lower, band, active)
-        for at in range(list_overlaps(lower, travel, band.reach, height, band.doubts)):
-            slot, scale = band.doubts[at], np.float64(frame.scale[0])
-            rechecked += settle_doubt(
-                rows, top + slot, centers.exact, scale, groups, lower, band, slot
-            )
-        for at in range(active):
-            slot = band.slots[at]
-            i, label = np.uint32(top + slot), groups.members[band.own[slot]]
-            bounds.upper[i] = stored_upper(band.reach[slot], groups.travel[label])
-            if label != labeling.labels[i]:
-                relabel(labeling, top + slot, label, start + moved)
-                moved += 1
-    return moved, pairs, rechecked
-
-
-class GroupBounds(Filter):
+class GroupBounds(PackedFilter):
     name = "groups"
 
     def __init__(self, space: Space, start: Doubles) -> None:
-        super().__init__(space, start)
-        n, (k, width), size = round_up(self.n, LANES), start.shape, self._group_size(space)
-        count: int = math.ceil(k / size)
-        self._count = count
-        require_memory(4 * n * count, f"algorithm={self.name!r}", "Use algorithm='auto'.")
-        self._copy = space.packed_copy if keeps_packed_rows(space.points, k) else None
-        self._bounds = Bounds(np.empty(n, np.float32), aligned_zeros((n * count,), np.float32))
+        points, k = space.points, len(start)
+        size = self._group_size(points, k)
+        count = self._count = math.ceil(k / size)
+        height = self._band_height(points, count)
+        super().__init__(space, start, height)
+        bands = math.ceil(self.n / height)
+        require_memory(4 * self.n * count, f"algorithm={self.name!r}", "Use algorithm='auto'.")
+        self._bounds = Bounds(
+            np.empty(bands * height, np.float32), aligned_zeros((bands, count, height), np.float32)
+        )
         self._start_afresh(nearby_order(start[:, : self.d], size), size)
-        self._visit_cost: float = 14 + size * self.d / (20 if LANES == 16 else 40)
-        whole_row_cost = 1.7 * scoring_cost(self.points, self.k) + 0.7 * count  # with its bounds
-        self._most_visits = int(LANES * whole_row_cost / self._visit_cost)
-        height = max(min(2**SLOT_BITS, _BAND_BYTES // (2 * width + 4 * count)) // LANES, 1) * LANES
-        packed = self._copy.rows if self._copy else None
+        self._octets = new_octets(self.codes) if pays_in_octets(self.d, k) else None
+        self._visit_cost = self._cost_of_visit(size)
+        renewal = word_scoring_cost(self.d, k)
+        if self._octets:  # Cutting a row costs as much as 24 centres, and leaves more to visit.
+            renewal = word_scoring_cost(self.d // 2, k + 24) + 2 * self._visit_cost
+        self._most_visits = (renewal + count / 4) / self._visit_cost
+        visits = height * (count if size == 1 else 1)
         self._scratch = PerWorker(
-            lambda: (
-                packed or new_quantized(height, width),
-                new_band(height, count, k, width),
-                new_bench(space.points, count * size),
-            )
+            lambda: (new_band(height, visits, k), new_bench(points, max(size, WORDS)))
         )
 
-    def _group_size(self, space: Space) -> int:
-        balanced = math.sqrt(10 * self.k / (self.d + 4))  # Scanning then costs what visits do.
-        affordable = math.ceil(self.k / most_bounds(space.points, self.k))
-        return max(PANEL * int(balanced / PANEL), round_up(affordable, PANEL))
+    def _group_size(self, points: Points, k: int) -> int:
+        smallest = 8 if k < 64 or points.d >= 256 else 16
+        balanced = int(math.sqrt(10 * k / (points.d + 4)))  # Scanning then costs what visits do.
+        affordable = math.ceil(k / most_bounds(points, k))
+        return round_up(max(smallest, balanced, affordable), BATCH)
+
+    def _band_height(self, points: Points, groups: int) -> int:
+        """Each group's last tile is half empty, so more groups need more rows to share that.
+
+        Threads get equally many bands, and an odd number of tiles spreads a row's bounds over
+        the cache's sets.
+        """
+        fewest, most = _TILES_IN_BAND
+        tiles = min(max(groups, fewest), most, _MOST_BAND_CELLS / points.width / LANES)
+        bands = round_up(math.ceil(points.n / tiles / LANES), thread_count())
+        return (math.ceil(points.n / bands / LANES) | 1) * LANES
+
+    def _cost_of_visit(self, size: int) -> float:
+        return word_scoring_cost(self.d, size)
 
     def _start_afresh(self, order: Array, size: int) -> None:
-        if self.passes:
-            self._bounds.lower.fill(0)
-        self._groups, self._is_fresh = new_groups(order, self.d, size), True
+        self._groups, self._is_fresh = new_groups(order, size), True
         self._bounds.upper[: self.n] = np.inf
         self._bounds.upper[self.n :] = -np.inf  # Spare lanes never come within reach.
 
-    def cost(self) -> float:
-        visits = min(self.share * self._count, self._most_visits / LANES)
-        return self.n * (2 + self._count / 3 + visits * self._visit_cost)
-
-    def label(self, centers: Centers, shifts: Doubles, labeling: Labeling) -> Chunks:
-        size, margin = self._groups.size, margin_for(self.d)
+    def _follow(self, shifts: Doubles) -> None:
+        size = self._groups.size
         # Heavy tails keep a few centres on the run, and each wears out its whole group's bounds.
         if (
             self.passes in _REGROUP_AT
@@ -165,29 +96,31 @@ class GroupBounds(Filter):
             and is_uneven(shifts, self._groups.members[: self.k], size)
         ):
             self._start_afresh(shifts.argsort(), size)
-        follow_centers(self._groups, centers.narrow, shifts, self.scale, margin, self._is_fresh)
-        must_pack = not (self._copy and self._copy.is_filled)
+        moves = np.zeros(self.k) if self._is_fresh else shifts
+        follow_centers(self._groups, moves, self.scale, self.codes.centers.steps)
+
+    def cost(self) -> float:
+        visits = min(self.share * self._count, self._most_visits)
+        return self.n * (2 + self._count / 3 + visits * self._visit_cost)
+
+    def label_packed(self, centers: Centers, shifts: Doubles, labeling: Labeling) -> Chunks:
+        self._follow(shifts)
+        most_visits = self._most_visits
+        if self._octets and (self._is_fresh or 2 * self.share * self._count > most_visits):
+            cut_centers(self.codes, self._octets)
+        elif self._octets:
+            most_visits = math.inf  # So few bands would use them that they are left stale.
+        state = Pass(
+            centers.exact, self.codes, self._groups, self._bounds, self._is_fresh, most_visits
+        )
+        shared = self.rows, self.frame, state, self._octets or self.codes
 
         def task(start: int, stop: int, worker: int) -> tuple[int, Work]:
-            packed, band, bench = self._scratch[worker]
-            return start, _label_bands(
-                self.rows,
-                self.frame,
-                Packing(packed, self._copy is not None, must_pack, margin),
-                centers,
-                self._groups,
-                self._bounds,
-                self._most_visits,
-                band,
-                bench,
-                labeling,
-                start,
-                stop,
-            )
+            scratch = self.packing(worker), *self._scratch[worker]
+            return start, label_bands(*shared, *scratch, labeling, start, stop)
 
-        chunks = spread(task, len(self._bounds.upper), self.cost(), step=LANES)
-        if self._copy:
-            self._copy.is_filled = True  # A fresh pass packs every row.
+        height = self._bounds.lower.shape[2]
+        chunks = spread(task, round_up(self.n, LANES), self.cost(), step=height)
         self._is_fresh = False
         return chunks
 
@@ -195,5 +128,12 @@ class GroupBounds(Filter):
 class CenterBounds(GroupBounds):
     name = "centers"
 
-    def _group_size(self, space: Space) -> int:
+    def _group_size(self, points: Points, k: int) -> int:
         return 1
+
+    def _band_height(self, points: Points, groups: int) -> int:
+        fitting = min(2**SLOT_BITS, _CENTER_BAND_BYTES // (2 * points.width + 4 * groups))
+        return max(fitting // LANES, 1) * LANES
+
+    def _cost_of_visit(self, size: int) -> float:
+        return 3 + self.d / 5 / WORDS

@@ -1,15 +1,16 @@
-"""How the bounds filters share their memory.
+"""How filters share their memory.
 
 A fit may use the size of X, plus 32 bytes a row, plus 100 MB. The figures here leave out what
-the labels, their log, a row's upper bound and step, and the centres' arrays take.
+the labels, their log, a row's upper bound, step and square, and the centres' arrays take.
 """
 
-from fastclust.geometry.quantized import WORDS
+from fastclust.runtime.cpu import WORDS
 from fastclust.sources.points import Points
 
 _FIXED_BYTES = 70e6
-_BYTES_PER_ROW = 8
+_BYTES_PER_ROW = 4
 _BYTES_PER_CENTER_COLUMN = 48
+_MOST_PACKED_CELLS = 2**32  # Kernels find words by 32-bit positions.
 _FEWEST_GROUPS = 8  # worth more than a packed copy
 
 
@@ -20,10 +21,9 @@ def _spare_per_row(points: Points, k: int) -> float:
 
 def keeps_packed_rows(points: Points, k: int) -> bool:
     """Whether a 16-bit copy of the rows fits. If not, rows are quantised as they are needed."""
-    is_wider = points.X.itemsize < 2
-    return not is_wider and _spare_per_row(points, k) > 2 * points.width + 4 * min(
-        k / WORDS, _FEWEST_GROUPS
-    )
+    if points.X.itemsize < 2 or points.n * points.width > _MOST_PACKED_CELLS:
+        return False
+    return _spare_per_row(points, k) > 2 * points.width + 4 * min(k / WORDS, _FEWEST_GROUPS)
 
 
 def most_bounds(points: Points, k: int) -> int:

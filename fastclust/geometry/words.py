@@ -1,0 +1,206 @@
+"""Scoring 16-bit rows, which hold two columns to a word: a tile at a time, or pair by pair.
+
+`quantized.py` says what a score is, and what it tells of the distance.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastclust.geometry.centers import BATCH, Centers
+from fastclust.geometry.frame import LARGEST_NORM, Frame
+from fastclust.geometry.quantized import (
+    Margin,
+    Packing,
+    Quantized,
+    blur_of,
+    farthest_possible,
+    margin_for,
+    nearest_possible,
+    new_quantized,
+    quantize,
+    quantize_row,
+)
+from fastclust.geometry.tiles import Bench
+from fastclust.runtime.arrays import Doubles, Floats, Indices, round_up
+from fastclust.runtime.cpu import LANES, WORDS
+from fastclust.runtime.jit import generic, inline, kernel
+from fastclust.runtime.simd import (
+    Vector,
+    add_pair_products,
+    as_column,
+    full,
+    gather,
+    iota,
+    keep_two_least,
+    lane_of,
+    load,
+    maximum,
+    muladd,
+    prefetch_cells,
+    reinterpret,
+    store,
+    sum_of_rows,
+    take,
+    to_float32,
+    transpose,
+    where,
+)
+from fastclust.runtime.simd.lists import look_up
+from fastclust.sources.rows import Rows
+
+QUAD = 4  # words transposed, or pairs multiplied, at once
+Terms = tuple[Vector, Vector, Vector]  # of a tile's rows: steps, squares, and spills in 8 bits
+
+
+class Codes(NamedTuple):
+    """k quantised centres, padded to whole registers, and a filler that scores infinity."""
+
+    depth: int  # the words that hold a centre's columns
+    centers: Quantized
+    words: Indices  # the same, a centre to a row
+    factors: Floats  # (k + 1, 2): each centre's -2 * step, then its square
+    largest_step: Floats  # (1,)
+    margin: Margin
+
+
+def new_codes(k: int, d: int) -> Codes:
+    factors = np.zeros((k + 1, 2), np.float32)
+    factors[k, 1] = np.inf
+    centers = new_quantized(round_up(k + 1, WORDS), round_up(d, 2 * WORDS))
+    return Codes(
+        round_up(d, 2) // 2,
+        centers,
+        centers.values.view(np.uint32),
+        factors,
+        np.zeros(1, np.float32),
+        margin_for(d),
+    )
+
+
+@kernel
+def encode(narrow: Floats, shifts: Doubles, codes: Codes) -> None:
+    """Quantise the centres that have shifted."""
+    centers, largest = codes.centers, np.float32(0)
+    for j in range(shifts.shape[0]):
+        if shifts[j] > 0:
+            quantize(narrow, j, codes.margin, centers, j)
+            codes.factors[j, 0], codes.factors[j, 1] = -2 * centers.steps[j], centers.squares[j]
+        largest = maximum(centers.steps[j], largest)
+    codes.largest_step[0] = largest
+
+
+@inline
+def load_words(packed: Quantized, places: Indices, tile: Floats) -> Terms:
+    """Transpose the rows at `places[:LANES]` into `tile`."""
+    stride = packed.values.shape[1] >> 1
+    for lane in range(0, LANES, WORDS):
+        starts = load(places, lane, WORDS) * stride
+        for word in range(0, stride, QUAD):
+            block = transpose(take(packed.words, starts, word, QUAD))
+            store(tile, (word, lane), reinterpret(block))
+    ids = load(places, 0, LANES)
+    return gather(packed.steps, ids), gather(packed.squares, ids), full(np.uint32(0), LANES, 1)
+
+
+@generic
+def tile_products(codes: Codes, tile: Floats, batch: Vector, spills: Vector) -> Vector:
+    """Each lane's product with each centre of `batch`, in steps; or more, by the `spills`."""
+    total, word = full(np.uint32(0), LANES, BATCH), 0
+    while True:
+        pairs = reinterpret(load(tile, (word, 0), LANES))
+        total = add_pair_products(total, pairs, take(codes.words, batch, word, 1))
+        word += 1
+        if word == codes.depth:
+            return total
+
+
+@inline
+def score_words(
+    codes: Any, tile: Floats, terms: Terms, listed: Indices, count: int, scores: Floats
+) -> tuple[Vector, Vector, Vector, Vector]:
+    """Fill `scores[:count]`, from `Codes` or their 8-bit form.
+
+    Returns the lowest score rounded down and up, the next rounded down, and the lowest's place
+    in the list, which rides along in its last bits. Scores are compared as in `two_lowest`.
+    """
+    steps, squares, spills = terms
+    places = BATCH - 1
+    while places < count - 1:
+        places += places + 1
+    best = second = reinterpret(full(np.float32(np.inf), LANES, 1))
+    for at in range(0, count, BATCH):
+        batch = gather(listed, iota(BATCH) + at)
+        products = to_float32(tile_products(codes, tile, batch, spills))
+        products *= take(codes.factors, batch, 0, 1)
+        block = muladd(products, steps, squares + take(codes.factors, batch, 1, 1))
+        store(scores, (at, 0), block)
+        keys = reinterpret(block) & ~places | as_column(iota(BATCH) + at)
+        best, second = keep_two_least(best, second, keys)
+    return (
+        reinterpret(best & ~places),
+        maximum(reinterpret(best | places), 0),
+        reinterpret(second & ~places),
+        best & places,
+    )
+
+
+@inline
+def rank_by_words(
+    packing: Packing, codes: Codes, rows: Rows, frame: Frame, centers: Centers, bench: Bench
+) -> tuple[Vector, Vector, Vector, Vector]:
+    """Score the rows `bench.ids` against every centre.
+
+    Returns the best centres, the least that they lead by, the highest score that a rival can
+    have, and the second score. The limit is infinite for a row that does not fit the frame.
+    """
+    places, margin = bench.ids if packing.is_resident else packing.lanes, codes.margin
+    if packing.is_due:
+        for lane in range(LANES):
+            quantize_row(rows, bench.ids[lane], frame, margin, packing, places[lane])
+    terms = load_words(packing.rows, places, bench.tile)
+    _, best, second, labels = score_words(
+        codes, bench.tile, terms, centers.everyone, centers.k, bench.scores
+    )
+    reach = farthest_possible(best, (terms[0], look_up(codes.centers.steps, labels)), margin)
+    blur = blur_of((terms[0], codes.largest_step[0]), margin)
+    limit = where(terms[1] < LARGEST_NORM, (reach + blur) * (reach + blur), np.inf)
+    return labels, nearest_possible(second, blur) - reach, limit, second
+
+
+@inline
+def score_pairs(
+    packed: Quantized,
+    places: Vector,
+    codes: Codes,
+    labels: Vector,
+    count: int,
+    scratch: Indices,
+    upcoming: Vector,
+    requests: bool,
+) -> tuple[Vector, Vector]:
+    """The least and the most that the distance can be, for the first `count` of `WORDS` pairs.
+
+    If it `requests` them, the rows at `upcoming` are fetched meanwhile. They need not exist.
+    """
+    centers, stride = codes.centers, packed.values.shape[1] >> 1
+    store(scratch, (0, 0), places * stride)
+    store(scratch, (1, 0), labels * (centers.values.shape[1] >> 1))
+    store(scratch, (2, 0), upcoming * stride)
+    for at in range(0, count, QUAD):
+        row_starts, center_starts = load(scratch, (0, at), QUAD), load(scratch, (1, at), QUAD)
+        ahead, dots = load(scratch, (2, at), QUAD), full(np.uint32(0), WORDS, QUAD)
+        for word in range(0, centers.values.shape[1] >> 1, WORDS):
+            for lane in range(QUAD * requests):
+                prefetch_cells(packed.words, lane_of(ahead, lane) + word, WORDS)
+            dots = add_pair_products(
+                dots,
+                take(packed.words, row_starts, word, WORDS),
+                take(centers.words, center_starts, word, WORDS),
+            )
+        store(scratch, (0, at), sum_of_rows(dots))
+    y, z = gather(packed.steps, places), gather(centers.steps, labels)
+    squares = gather(packed.squares, places) + gather(centers.squares, labels)
+    scores = muladd(y * z * -2, to_float32(load(scratch, (0, 0), WORDS)), squares)
+    near = nearest_possible(scores, blur_of((y, z), codes.margin))
+    return near, farthest_possible(scores, (y, z), codes.margin)
