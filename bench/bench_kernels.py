@@ -42,8 +42,8 @@ def jobs(points, k):
     flops, read = (2 * n * d * k, "GFLOP/s"), (X.nbytes, "GB/s")
     return {
         "float32 tiles: nearest centre": (first_pass("lloyd"), *flops),
-        "int16 panels: first pass": (first_pass("groups"), *flops),
-        "int16 pairs: first pass": (first_pass("centers"), *flops),
+        "int16 tiles: nearest centre": (first_pass("packed"), *flops),
+        "integer tiles: bounds for all groups": (first_pass("groups"), *flops),
         "float32 tiles: k-means++ screening": (screen, 2 * n * d * MOST_CANDIDATES, "GFLOP/s"),
         "float64 panels: all distances": (partial(distances_to, points, centers, X.dtype), *flops),
         "validation": (partial(measure, X), *read),

@@ -42,8 +42,8 @@ class KMeans(CenterModel):
         Accepted for scikit-learn's sake. `X` is never written to.
     algorithm : str, default="auto"
         "auto" (or "elkan") skips distances that cannot matter, and "lloyd" scores all n * k
-        pairs each time. "boxes", "rows", "groups" and "centers" each force one way of
-        skipping. The results are identical.
+        pairs each time. "boxes", "rows", "packed", "groups" and "centers" each force one way
+        of skipping. The results are identical.
     refine : bool or "auto", default="auto"
         Search by split and merge for a lower inertia than Lloyd's algorithm stops at. `True`
         goes on while that pays. "auto" spends a small, fixed amount of work, and none if `init`

@@ -32,7 +32,7 @@ _SEARCH_COST = 8  # of finding the lowest two among stored scores, in columns
 _TILES_OF_REST = 32  # before a shortlist that did not pay is tried again
 _ROWS_ON_TRIAL = 8 * LANES
 # A pair in doubt costs about k + 2d cycles, and 16 bits save a row k * d / 64.
-_RECHECK_COST, _WORDS_SAVING = 2, LANES
+_RECHECK_COST, _WORDS_SAVING = 2, 64
 _ORDINARY = (1e-100, 1e100)  # Rows within reach of such centres cannot overflow float64.
 
 

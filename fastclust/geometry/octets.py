@@ -1,9 +1,9 @@
 """Lower bounds from 8-bit integers: twice the products of 16 bits, for about 1% of a distance.
 
-A 16-bit vector is scaled down until its largest coordinate is 127, and rounded again: Y = q + E,
-with lengths L = |Y| and e = |E|. The first is known and the second is measured. Then
+A 16-bit vector is scaled down until its largest coordinate is 127, and rounded again to the
+integers p: Y = p + E. Its length is known to be at most L, and e = |E| is measured. Then
 
-    Y.Z - q_y.q_z  <=  e_y * L_z + L_y * e_z + e_y * e_z  <=  spill_y + spill_z,
+    Y.Z - p_y.p_z  <=  e_y * L_z + L_y * e_z + e_y * e_z  <=  spill_y + spill_z,
     where  spill = ((b + 1) * e**2 + L**2 / b) / 2,
 
 for any b > 0, since 2xy <= b * x**2 + y**2 / b. So with the spills added to its product, a pair

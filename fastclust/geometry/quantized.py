@@ -1,8 +1,8 @@
 """Rows as 16-bit integers: half the bytes of float32, and twice the products per instruction.
 
 A vector y in the frame keeps its length, and its direction is rounded to the integers q nearest
-LENGTH * y / |y|. Then |q| is within r = sqrt(d) / 2 of LENGTH, so no coordinate overflows 16 bits
-and no dot product 32. With the step s = |y| / |q|, two rounded vectors have the squared distance
+LENGTH * y / |y|. Those fit 16 bits. And |q| is within r = sqrt(d) / 2 of LENGTH, so dot products
+fit 32. With the step s = |y| / |q|, two rounded vectors have the squared distance
 
     S = |y|**2 + |z|**2 - 2 * s_y * s_z * q_y.q_z.
 

@@ -125,9 +125,9 @@ def score_words(
     in the list, which rides along in its last bits. Scores are compared as in `two_lowest`.
     """
     steps, squares, spills = terms
-    places = BATCH - 1
-    while places < count - 1:
-        places += places + 1
+    low_bits = BATCH - 1
+    while low_bits < count - 1:
+        low_bits += low_bits + 1
     best = second = reinterpret(full(np.float32(np.inf), LANES, 1))
     for at in range(0, count, BATCH):
         batch = gather(listed, iota(BATCH) + at)
@@ -135,13 +135,13 @@ def score_words(
         products *= take(codes.factors, batch, 0, 1)
         block = muladd(products, steps, squares + take(codes.factors, batch, 1, 1))
         store(scores, (at, 0), block)
-        keys = reinterpret(block) & ~places | as_column(iota(BATCH) + at)
+        keys = reinterpret(block) & ~low_bits | as_column(iota(BATCH) + at)
         best, second = keep_two_least(best, second, keys)
     return (
-        reinterpret(best & ~places),
-        maximum(reinterpret(best | places), 0),
-        reinterpret(second & ~places),
-        best & places,
+        reinterpret(best & ~low_bits),
+        maximum(reinterpret(best | low_bits), 0),
+        reinterpret(second & ~low_bits),
+        best & low_bits,
     )
 
 

@@ -1,6 +1,7 @@
 """Finding the distinct rows of data that repeats itself, as pixels and counts do."""
 
 import math
+from functools import partial
 from itertools import chain
 from typing import NamedTuple
 
@@ -71,7 +72,7 @@ def _number_rows(
 
 
 def _number(bits: Array, most: int, numbers: Indices) -> Distinct | None:
-    """On one thread, filling `numbers`. None if there are `most` distinct rows or more."""
+    """On one thread, filling `numbers`. It gives up once it has found `most` distinct rows."""
     (n, d), count = bits.shape, 0
     table = np.zeros(2 ** (most + most // 2).bit_length(), np.uint32)
     homes = np.empty(_BATCH, np.uint32)
@@ -110,16 +111,16 @@ def _number_in_halves(bits: Array, most: int) -> Distinct | None:
     early, late = chain.from_iterable(spread(task, 2, len(bits) * (6 + bits.shape[1])))
     if not (early and late):
         return None
-    values = np.concatenate([early.values, late.values])
-    if not (both := _number(values, min(most, len(values) + 1), np.empty(len(values), np.uint32))):
+    firsts = np.concatenate([early.firsts, late.firsts + np.uint32(middle)])
+    copies, count = np.concatenate([early.copies, late.copies]), len(early.firsts)
+    del early, late  # Their values are large, and `bits` has them too.
+    both = _number(bits[firsts], min(most, len(firsts) + 1), np.empty_like(firsts))
+    if not both:
         return None
-    new = both.numbers[len(early.values) :]
-    spread(
-        lambda start, stop, _: _renumber(late.numbers, new, start, stop), len(bits) - middle, middle
-    )
-    firsts = np.concatenate([early.firsts, late.firsts + np.uint32(middle)])[both.firsts]
-    copies = np.bincount(both.numbers, np.concatenate([early.copies, late.copies]))
-    return Distinct(both.values, firsts, copies.astype(np.uint32), numbers)
+    renumber = partial(_renumber, numbers[middle:], both.numbers[count:])
+    spread(lambda start, stop, _: renumber(start, stop), len(bits) - middle, middle)
+    copies = np.bincount(both.numbers, copies).astype(np.uint32)
+    return Distinct(both.values, firsts[both.firsts], copies, numbers)
 
 
 def find_distinct(X: Array) -> Distinct | None:

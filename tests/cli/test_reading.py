@@ -242,3 +242,13 @@ def test_rows_labelled_as_totals_are_left_out(cluster):
 def test_a_category_named_average_is_no_total(cluster):
     lines = [f"{('good', 'average')[i % 2]},{line}" for i, line in enumerate(LINES)]
     assert "sizes 3 3 " in cluster("a.csv", "\n".join(["rating,x,y", *lines]))[1]
+
+
+def test_years_under_a_line_of_headings_are_not_taken_for_data(cluster):
+    text = "\n".join(["Votes,,Share", "state,1960,1964", *(f"s,{line}" for line in LINES)])
+    status, output = cluster("a.csv", text)
+    assert status
+    assert "Line 2 " in output
+    assert "--skip-rows 1" in output
+    assert "6 rows x 2 columns columns: 1960, 1964" in cluster("a.csv", None, "--skip-rows", "1")[1]
+    assert "7 rows" in cluster("a.csv", None, "--header")[1]

@@ -70,6 +70,8 @@ def test_bad_records_are_refused():
         ({}, "not a"),
         (run | {"format_version": 2}, "Upgrade"),
         (run | {"data": 1}, "damaged"),
+        (run | {"versions": None, "inertia": 0.0}, "damaged"),
+        (run | {"inertia": 10**400}, "damaged"),
     ):
         with pytest.raises(ValueError, match=message):
             fc.replay(bad, X)

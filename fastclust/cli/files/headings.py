@@ -44,6 +44,11 @@ def has_names(lines: list[Line]) -> tuple[bool, bool]:
     return is_of_pandas or (_is_a_run(columns) if columns else not is_missing), False
 
 
+def has_two_name_lines(lines: list[Line]) -> bool:
+    """Whether a line with gaps stands above names, such as years, that could pass for data."""
+    return len(lines) > 2 and not all(lines[0][1:]) and _is_a_run(_columns_of_numbers(lines[1:]))
+
+
 def count_titles(lines: list[Line]) -> int:
     """Leading lines that are empty or a title, which spreadsheets pad to the table's width."""
     for at, line in enumerate(lines[: LONGEST_TITLE + 1]):

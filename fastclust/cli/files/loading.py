@@ -8,7 +8,14 @@ from itertools import islice
 from pathlib import Path
 
 from fastclust.cli.files.diagnosis import ADVICE, flaw_of
-from fastclust.cli.files.headings import LONGEST_TITLE, Line, count_titles, has_names, is_summary
+from fastclust.cli.files.headings import (
+    LONGEST_TITLE,
+    Line,
+    count_titles,
+    has_names,
+    has_two_name_lines,
+    is_summary,
+)
 from fastclust.cli.files.kinds import PARQUET, compression_of, suffix_of
 from fastclust.cli.files.sheet import Dialect, Sheet, quoted
 from fastclust.cli.files.text import opened
@@ -111,6 +118,11 @@ def _hold_text(sheet: Sheet, path: Path, dialect: Dialect, folder: Path) -> None
             f"Line {above + 1} of {path} does not have as many cells as the lines above it. "
             f"Correct the file or, if those lines are not data, pass --skip-rows {above}. "
             "For one column with decimal commas, pass --delimiter ';'."
+        )
+    if is_named and dialect.header is None and has_two_name_lines(lines[titles:]):
+        raise ValueError(
+            f"Line {above + 2} of {path} looks like a second line of names. If it is, pass "
+            f"--skip-rows {above + 1}. If it is data, pass --header."
         )
     sheet.notes += [f"lines skipped above the table: {above}"] * bool(above)
     if not is_sure:

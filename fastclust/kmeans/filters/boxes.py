@@ -42,6 +42,7 @@ from fastclust.sources.rows import Rows
 # lower by at most 4rf <= e * f**2 / 2 + 8 * r**2 / e for any e, plus that share and the
 # rounding of the sums, which for any d are below e * f**2 / 2 when e is this:
 _MARGIN = np.float32(2.0**-9)
+_RUN = 8  # listed centres that are sifted at once; at least `BATCH`
 _LANE_BITS = LANES.bit_length() - 1
 
 
@@ -51,8 +52,8 @@ class Path(NamedTuple):
     nodes: Array
     pending: Array  # the children still to visit, as bits
     counts: Array
-    listed: Indices  # (levels, k + 8), the centres that some child keeps
-    keepers: Array  # (levels, k + 8), the children that keep each of them, as bits
+    listed: Indices  # (levels, k + _RUN), the centres that some child keeps
+    keepers: Array  # (levels, k + _RUN), the children that keep each of them, as bits
 
 
 @inline
@@ -112,9 +113,9 @@ def _stirred(path: Path, moving: Array, labels: Indices) -> int:
 def _enter_next_child(path: Path, level: int, k: int) -> None:
     lane, path.pending[level] = pop_bit(path.pending[level])
     listed, count, above = path.listed[level - 1], 0, path.counts[level]
-    for at in range(0, above, 8):
-        kept = bits(load(path.keepers, (level, at), 8) >> lane & 1 != 0) & bits(
-            iota(8) < above - at
+    for at in range(0, above, _RUN):
+        kept = bits(load(path.keepers, (level, at), _RUN) >> lane & 1 != 0) & bits(
+            iota(_RUN) < above - at
         )
         count = append_eight(listed, count, at, kept)
     for at in range(count):
@@ -212,8 +213,8 @@ class Boxes(Filter):
                     np.zeros(levels, np.int64),
                     np.zeros(levels, np.int64),
                     np.zeros(levels, np.int64),
-                    np.zeros((levels, k + 8), np.uint32),
-                    np.zeros((levels, k + 8), np.int64),
+                    np.zeros((levels, k + _RUN), np.uint32),
+                    np.zeros((levels, k + _RUN), np.int64),
                 ),
             )
         )

@@ -21,7 +21,7 @@ FOR_SPARSE_ROWS = (Exhaustive.name, RowBounds.name)
 _CHEAPEST_WORTH_PRUNING = 15_000  # nanoseconds a pass
 _CHEAPEST_WORTH_PACKING = 1_000_000
 _FEWEST_WORTH_REPACKING = 24  # centres, if rows must be quantised anew in each pass
-_ROWS_ON_TRIAL = 3  # passes
+_PASSES_ON_TRIAL = 3
 
 
 def _bounds_filter(points: Points, k: int) -> type[Filter]:
@@ -60,7 +60,7 @@ def next_filter(current: Filter, points: Points, doubts: float) -> type[Filter] 
     if type(current) is Boxes and current.d > 3:
         is_paying = 2 * current.cost() < current.n * scoring_cost(points, current.k)
         return None if is_paying else _bounds_filter(points, current.k)
-    if type(current) is RowBounds and current.passes == _ROWS_ON_TRIAL:
+    if type(current) is RowBounds and current.passes == _PASSES_ON_TRIAL:
         # Rows that are scored again and again repay a copy of half their size or less.
         is_busy = current.share > 0.4 and current.cost() > _CHEAPEST_WORTH_PACKING
         is_wide = points.d * points.X.itemsize >= 128

@@ -34,9 +34,12 @@ def _errors(centers: Doubles, points: Points) -> Doubles:
 def _chances(
     centers: Doubles, per_error: float, even: Callable[[Points], Doubles], part: Points
 ) -> Doubles:
+    chances = _errors(centers, part)  # In place: a new array would take longer than the sums.
     with np.errstate(over="ignore"):
-        chances: Doubles = _errors(centers, part) * part.weights_of(slice(None)) * per_error
-    return chances + even(part) / 2
+        chances *= part.weights_of(slice(None))
+        chances *= per_error
+    chances += even(part) / 2
+    return chances
 
 
 def _as_sample(rows: Outline, values: Array, weights: Doubles) -> Points:

@@ -2,9 +2,12 @@ from functools import partial
 
 import numpy as np
 import pytest
+from threadpoolctl import threadpool_limits
 
 from fastclust import kmeans
 from fastclust.geometry import space
+from fastclust.kmeans.filters.bounds import GroupBounds
+from fastclust.sources.points import Points
 from tests.support import assert_same_bits, clustered, quiet_fit
 
 
@@ -69,3 +72,11 @@ def test_heavy_tails_get_groups_that_move_alike(monkeypatch):
     monkeypatch.setattr("fastclust.kmeans.filters.bounds.filter._REGROUP_AT", ())
     assert_same_bits(regrouped, plain := fit())
     assert regrouped.distance_share < 0.9 * plain.distance_share
+
+
+@pytest.mark.parametrize("threads", [1, 8, 64])
+def test_bands_of_rows_without_a_packed_copy_share_one_allowance(threads):
+    X = np.zeros((2**17, 512), np.uint8)
+    with threadpool_limits(threads, "fastclust"):
+        bounds = GroupBounds(space.Space(Points(X)), np.eye(512))
+    assert threads * bounds.packing(0).rows.values.nbytes < 2**24

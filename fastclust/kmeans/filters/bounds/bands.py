@@ -99,10 +99,11 @@ def label_bands(
         is_busy = state.is_fresh or visits > state.most_visits * count
         if not (active or is_busy):
             continue
-        for at in range((count if is_busy else active) * packing.is_due):
-            slot = at if is_busy else int(band.slots[at])
-            quantize_row(rows, top + slot, frame, codes.margin, packing, first + slot)
-        while True:
+        if packing.is_due:
+            for at in range(count if is_busy else active):
+                slot = at if is_busy else int(band.slots[at])
+                quantize_row(rows, top + slot, frame, codes.margin, packing, first + slot)
+        while True:  # once, or twice around a renewal
             tighten(packed, first, codes, band, active)
             pairs += active
             if is_busy and not state.is_fresh:

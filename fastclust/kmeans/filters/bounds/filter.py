@@ -20,7 +20,7 @@ from fastclust.kmeans.filters.bounds.grouping import (
     new_groups,
 )
 from fastclust.kmeans.filters.bounds.visits import SLOT_BITS
-from fastclust.kmeans.filters.budget import most_bounds
+from fastclust.kmeans.filters.budget import keeps_packed_rows, most_bounds
 from fastclust.kmeans.filters.packed import PackedFilter
 from fastclust.runtime.arrays import Array, Doubles, aligned_zeros, round_up
 from fastclust.runtime.cpu import LANES, WORDS
@@ -32,7 +32,7 @@ from fastclust.sources.points import Points
 _REGROUP_AT = (0, 5)  # passes
 _REGROUP_ABOVE = 0.4  # of the pairs scored
 _TILES_IN_BAND = 16, 128  # the fewest and the most, for groups
-_MOST_BAND_CELLS = 2**22
+_MOST_BAND_CELLS = 2**22  # shared among the threads, if each must quantise its own band
 _CENTER_BAND_BYTES = 2**16
 
 
@@ -43,7 +43,7 @@ class GroupBounds(PackedFilter):
         points, k = space.points, len(start)
         size = self._group_size(points, k)
         count = self._count = math.ceil(k / size)
-        height = self._band_height(points, count)
+        height = self._band_height(points, k, count)
         super().__init__(space, start, height)
         bands = math.ceil(self.n / height)
         require_memory(4 * self.n * count, f"algorithm={self.name!r}", "Use algorithm='auto'.")
@@ -68,14 +68,15 @@ class GroupBounds(PackedFilter):
         affordable = math.ceil(k / most_bounds(points, k))
         return round_up(max(smallest, balanced, affordable), BATCH)
 
-    def _band_height(self, points: Points, groups: int) -> int:
+    def _band_height(self, points: Points, k: int, groups: int) -> int:
         """Each group's last tile is half empty, so more groups need more rows to share that.
 
         Threads get equally many bands, and an odd number of tiles spreads a row's bounds over
         the cache's sets.
         """
         fewest, most = _TILES_IN_BAND
-        tiles = min(max(groups, fewest), most, _MOST_BAND_CELLS / points.width / LANES)
+        cells = _MOST_BAND_CELLS / (1 if keeps_packed_rows(points, k) else thread_count())
+        tiles = min(max(groups, fewest), most, cells / points.width / LANES)
         bands = round_up(math.ceil(points.n / tiles / LANES), thread_count())
         return (math.ceil(points.n / bands / LANES) | 1) * LANES
 
@@ -131,7 +132,7 @@ class CenterBounds(GroupBounds):
     def _group_size(self, points: Points, k: int) -> int:
         return 1
 
-    def _band_height(self, points: Points, groups: int) -> int:
+    def _band_height(self, points: Points, k: int, groups: int) -> int:
         fitting = min(2**SLOT_BITS, _CENTER_BAND_BYTES // (2 * points.width + 4 * groups))
         return max(fitting // LANES, 1) * LANES
 
