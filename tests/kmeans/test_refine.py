@@ -117,7 +117,7 @@ def test_the_seed_repeats_it_with_any_filter_and_threads(n_init, repeats):
     X = np.tile(clustered(3000 if repeats == 1 else 600, 3, 40), (repeats, 1))
     expected = kmeans.fit(X, 25, refine=True, n_init=n_init, algorithm="lloyd", random_state=0)
     assert expected.refinements
-    for algorithm, threads in zip(FILTERS, [1, 2, 7, 1, 2], strict=True):
+    for algorithm, threads in zip(FILTERS, [1, 2, 7, 7, 1, 2], strict=True):
         with threadpool_limits(threads, "fastclust"):
             result = kmeans.fit(
                 X, 25, refine=True, n_init=n_init, algorithm=algorithm, random_state=expected.seed
