@@ -45,7 +45,10 @@ def jobs(points, k):
         "int16 tiles: nearest centre": (first_pass("packed"), *flops),
         "integer tiles: bounds for all groups": (first_pass("groups"), *flops),
         "float32 tiles: k-means++ screening": (screen, 2 * n * d * MOST_CANDIDATES, "GFLOP/s"),
-        "float64 panels: all distances": (partial(distances_to, points, centers, X.dtype), *flops),
+        "float64 panels: all distances": (
+            partial(distances_to, points, Points(X[:k]), X.dtype),
+            *flops,
+        ),
         "validation": (partial(measure, X), *read),
         "spatial order": (partial(spatial_order, points, space.frame), *read),
         "exact sums": (lambda: tally(points, centers, labeling, new_sums(points, k)), *read),
