@@ -33,7 +33,7 @@ class Block(NamedTuple):
     masses: Doubles  # (_STRIDE,), weight times responsibility for that component
     quad: Doubles  # (QUAD, _STRIDE), the same for four
     weighted: Doubles  # (_STRIDE,), masses times one column's offsets
-    offsets: Doubles  # (2, HEIGHT, width): the members' offsets, and those times their masses
+    offsets: Doubles  # (2, HEIGHT + 1, width): the members' offsets, and those times masses
     powers: Doubles  # that memory by strips of columns, for all rows' offsets and their squares
 
 
@@ -41,7 +41,7 @@ def new_block(k: int, width: int) -> Block:
     def zeros(*shape: int) -> Doubles:
         return aligned_zeros(shape, np.float64)
 
-    offsets = zeros(2, HEIGHT, width)
+    offsets = zeros(2, HEIGHT + 1, width)  # An odd height spreads the strips over the cache.
     return Block(
         k,
         rows=zeros(HEIGHT + 1, width),
@@ -59,7 +59,7 @@ def new_block(k: int, width: int) -> Block:
         quad=zeros(QUAD, _STRIDE),
         weighted=zeros(_STRIDE),
         offsets=offsets,
-        powers=offsets.reshape(2, -1, HEIGHT, COLUMNS),
+        powers=offsets.reshape(2, -1, HEIGHT + 1, COLUMNS),
     )
 
 

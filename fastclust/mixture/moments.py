@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from fastclust.mixture.block import FEW_COLUMNS, HEIGHT, QUAD, Block
 from fastclust.runtime.arrays import Array, Doubles, round_up
+from fastclust.runtime.cpu import WORDS
 from fastclust.runtime.jit import inline
 from fastclust.runtime.simd import (
     Vector,
@@ -25,6 +26,7 @@ from fastclust.sources.rows import COLUMNS
 
 _CROWD = 10  # members for each of few columns, from which it pays to take all rows side by side
 _ABREAST = 16
+_REGISTER = WORDS // 2  # columns; eight such sums keep the multipliers busy
 _WORTH_SHARING = 2.5  # components of four that the mean member belongs to
 
 
@@ -192,19 +194,20 @@ def _add_together(block: Block, count: int, j: int, moments: Moments) -> None:
         for r in range(0, HEIGHT, 8):
             masses += load(block.quad, (place, r), 8)
         moments.masses[j + place] += sum_lanes(masses)
-    for power in range(2):
-        sums = moments.squares if power else moments.firsts
-        for column in range(0, sums.shape[1], COLUMNS):
-            total = take(sums, (j, j + 1, j + 2, j + 3), column, COLUMNS)
-            strip, at = block.powers[power, column // COLUMNS], 0
-            while True:
-                r, at = block.members[at], at + 1
-                total = muladd(
-                    load(strip, (r, 0), COLUMNS), take(block.quad, (0, 1, 2, 3), r, 1), total
-                )
-                if at == count:
-                    break
-            store(sums, (j, column), total)
+    quad = j, j + 1, j + 2, j + 3
+    for column in range(0, moments.firsts.shape[1], _REGISTER):
+        firsts = take(moments.firsts, quad, column, _REGISTER)
+        squares = take(moments.squares, quad, column, _REGISTER)
+        strip, lane, at = column // COLUMNS, column % COLUMNS, 0
+        while True:
+            r, at = block.members[at], at + 1
+            mass = take(block.quad, (0, 1, 2, 3), r, 1)
+            firsts = muladd(load(block.powers, (0, strip, r, lane), _REGISTER), mass, firsts)
+            squares = muladd(load(block.powers, (1, strip, r, lane), _REGISTER), mass, squares)
+            if at == count:
+                break
+        store(moments.firsts, (j, column), firsts)
+        store(moments.squares, (j, column), squares)
 
 
 @inline
