@@ -1,17 +1,17 @@
 """A formula for one pair at a time: for rechecks, and for sparse rows."""
 
-from functools import cached_property
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
 from fastclust.geometry.dissimilarity.formulas import Formula, Squares, finish, fold
 from fastclust.geometry.dissimilarity.products import doubt
-from fastclust.runtime.arrays import Array
+from fastclust.runtime.arrays import Array, Doubles
 from fastclust.runtime.jit import generic, inline, kernel, variant
 from fastclust.runtime.pool import spread
 from fastclust.runtime.simd import full, lane_of, minimum, to_float64
-from fastclust.sources.points import Points
+from fastclust.sources.points import NONE, Points
 from fastclust.sources.rows import PAST_THE_END, Rows, SparseRows, entries, read
 
 
@@ -45,55 +45,73 @@ def _sparse_value(rows: SparseRows, i: int, others: SparseRows, j: int, formula:
 
 
 @kernel
-def _fill(
-    formula: Formula, rows: Rows, others: Rows, wanted: Array, out: Array, start: int, stop: int
-) -> None:
-    """`wanted` is a mask for rows `start:stop`, or empty for all pairs."""
+def _fill(formula: Formula, rows: Rows, others: Rows, out: Array, start: int, stop: int) -> None:
     for i in range(start, stop):
         for j in range(out.shape[1]):
-            if wanted.shape[0] == 0 or wanted[i - start, j]:
-                out[i, j] = pair_value(rows, i, others, j, formula)
+            out[i, j] = pair_value(rows, i, others, j, formula)
 
 
 def fill_sparse_pairs(formula: Formula, points: Points, others: Points, out: Array) -> None:
-    everything = np.empty((0, 0), bool)
     spread(
-        lambda start, stop, _: _fill(
-            formula, points.rows, others.rows, everything, out, start, stop
-        ),
+        lambda start, stop, _: _fill(formula, points.rows, others.rows, out, start, stop),
         points.n,
         out.size * (10 + 4 * (points.row_size + others.row_size)),
     )
 
 
-class Columns:
+class ByColumn(NamedTuple):
     """Sparse rows as the right side of a product."""
 
-    def __init__(self, points: Points) -> None:
-        self.points = points
-
-    @cached_property
-    def norms_and_transpose(self) -> tuple[Array, Any]:
-        values = self.points.at(slice(None))
-        return values.power(2).sum(axis=1), values.T.tocsr()
+    columns: SparseRows  # their transpose, in float64
+    norms: Doubles  # squared
 
 
-def fill_by_sparse_products(formula: Squares, points: Points, right: Columns, out: Array) -> None:
-    """Quick: SciPy's product meets only the columns that two rows share."""
-    others, (norms, columns) = right.points, right.norms_and_transpose
+def by_column(points: Points) -> ByColumn:
+    values = points.at(slice(None))
+    flipped = values.T.tocsr()
+    parts = flipped.data, flipped.indices.astype(np.uint32), flipped.indptr.astype(np.int64)
+    return ByColumn(SparseRows(*parts, NONE), values.power(2).sum(axis=1))
+
+
+@kernel
+def _fill_by_products(
+    formula: Squares,
+    rows: SparseRows,
+    others: SparseRows,
+    right: ByColumn,
+    share: float,
+    products: Doubles,
+    out: Array,
+    start: int,
+    stop: int,
+) -> None:
+    """`products` is scratch space that starts, and ends, as zeros."""
+    columns = right.columns
+    for i in range(start, stop):
+        (first, end, scale), norm = entries(rows, i), 0.0
+        for at in range(first, end):
+            x, (top, bottom, _) = rows.values[at] * scale, entries(columns, rows.columns[at])
+            norm += x * x
+            for place in range(top, bottom):
+                products[columns.columns[place]] += x * columns.values[place]
+        for j in range(out.shape[1]):
+            size = norm + right.norms[j]
+            square, products[j] = full(size - 2 * products[j], 1, 1), 0
+            if lane_of(square, 0) > size * share + 2.0**-960:
+                out[i, j] = lane_of(finish(formula, square, square), 0)
+            else:
+                out[i, j] = pair_value(rows, i, others, j, formula)
+
+
+def fill_by_sparse_products(
+    formula: Squares, points: Points, others: Points, right: ByColumn, out: Array
+) -> None:
+    """Quick: a product meets only the columns that two rows share. `right` is of `others`."""
     share = doubt(max(points.longest_row, others.longest_row), formula.takes_root)
-
-    def task(start: int, stop: int, _: int) -> None:
-        rows = points.at(slice(start, stop))
-        size, squares = rows.power(2).sum(axis=1)[:, None] + norms, (rows @ columns).toarray()
-        squares *= -2
-        squares += size
-        size *= share
-        is_doubtful = squares <= size + 2.0**-960
-        np.maximum(squares, 0, out=squares)
-        if formula.takes_root:
-            np.sqrt(squares, out=squares)
-        out[start:stop] = np.minimum(squares / 2, 2) if formula.on_sphere else squares
-        _fill(formula, points.rows, others.rows, is_doubtful, out, start, stop)
-
-    spread(task, points.n, out.size * (20 + points.row_size))
+    rows, other_rows = (cast(SparseRows, side.rows) for side in (points, others))
+    fill = partial(_fill_by_products, formula, rows, other_rows, right, share)
+    spread(
+        lambda start, stop, _: fill(np.zeros(others.n), out, start, stop),
+        points.n,
+        out.size * (3 + points.row_size / 4),
+    )

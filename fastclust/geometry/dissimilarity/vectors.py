@@ -13,7 +13,8 @@ from fastclust.geometry.dissimilarity.blocks import column_of, fill_pairs
 from fastclust.geometry.dissimilarity.formulas import Formula, Powers, Squares
 from fastclust.geometry.dissimilarity.items import Items
 from fastclust.geometry.dissimilarity.pairs import (
-    Columns,
+    ByColumn,
+    by_column,
     fill_by_sparse_products,
     fill_sparse_pairs,
 )
@@ -51,15 +52,21 @@ class Vectors(Items):
             self._packed[type(formula)] = panels_for(formula, self.points)
         return self._packed[type(formula)]
 
+    def _fill_sparse(self, others: Self, out: Array, *, quick: bool) -> None:
+        kept, formula = others._packed, self.formula
+        if SparsePoints not in kept:
+            kept[SparsePoints] = as_sparse(others.points)
+        sides = as_sparse(self.points), kept[SparsePoints]
+        if not (quick and isinstance(formula, Squares)):
+            return fill_sparse_pairs(formula, *sides, out)
+        if ByColumn not in kept:
+            kept[ByColumn] = by_column(sides[1])
+        return fill_by_sparse_products(formula, *sides, kept[ByColumn], out)
+
     def _fill(self, others: Self, out: Array, tolerance: float) -> None:
         formula = self.formula
         if self.points.is_sparse or others.points.is_sparse:
-            if Columns not in others._packed:
-                others._packed[Columns] = Columns(as_sparse(others.points))
-            points, columns = as_sparse(self.points), others._packed[Columns]
-            if tolerance and isinstance(formula, Squares):
-                return fill_by_sparse_products(formula, points, columns, out)
-            return fill_sparse_pairs(formula, points, columns.points, out)
+            return self._fill_sparse(others, out, quick=bool(tolerance))
         if tolerance >= COARSE and isinstance(formula, Squares):
             formula = coarse_squares(formula, self.points, others.points)
         elif tolerance and isinstance(formula, Squares):
