@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastclust.runtime.arrays import Array, Doubles, Indices
+from fastclust.runtime.arrays import Array, Doubles, Indices, read_only
 from fastclust.runtime.exact import two_sum
 from fastclust.runtime.jit import inline, kernel
 from fastclust.runtime.pool import spread
@@ -101,3 +101,22 @@ def sparse_distance(rows: SparseRows, i: int, centers: Supported, j: int) -> flo
         if total > centers.norms[j, 0] * _LEAST_SHARE:
             return float(total)
     return walk(rows, i, centers, j)
+
+
+@kernel
+def _fill_norms(rows: SparseRows, norms: Doubles) -> None:
+    for i in range(norms.shape[0]):
+        (start, stop, scale), norm = entries(rows, i), 0.0
+        for at in range(start, stop):
+            x = rows.values[at] * scale
+            norm += x * x
+        norms[i] = norm
+
+
+def sparse_norms(rows: SparseRows) -> Doubles:
+    """Each row's squared length, summed in the order of its columns."""
+    norms = np.empty(len(rows.starts) - 1)
+    _fill_norms(
+        rows._replace(values=read_only(rows.values), columns=read_only(rows.columns)), norms
+    )
+    return norms

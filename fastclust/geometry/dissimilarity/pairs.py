@@ -7,6 +7,7 @@ import numpy as np
 
 from fastclust.geometry.dissimilarity.formulas import Formula, Squares, finish, fold
 from fastclust.geometry.dissimilarity.products import doubt
+from fastclust.geometry.supports import sparse_norms
 from fastclust.runtime.arrays import Array, Doubles
 from fastclust.runtime.jit import generic, inline, kernel, variant
 from fastclust.runtime.pool import spread
@@ -67,10 +68,9 @@ class ByColumn(NamedTuple):
 
 
 def by_column(points: Points) -> ByColumn:
-    values = points.at(slice(None))
-    flipped = values.T.tocsr()
+    flipped = points.at(slice(None)).T.tocsr()
     parts = flipped.data, flipped.indices.astype(np.uint32), flipped.indptr.astype(np.int64)
-    return ByColumn(SparseRows(*parts, NONE), values.power(2).sum(axis=1))
+    return ByColumn(SparseRows(*parts, NONE), sparse_norms(cast(SparseRows, points.rows)))
 
 
 @kernel
@@ -78,6 +78,7 @@ def _fill_by_products(
     formula: Squares,
     rows: SparseRows,
     others: SparseRows,
+    norms: Doubles,
     right: ByColumn,
     share: float,
     products: Doubles,
@@ -88,14 +89,13 @@ def _fill_by_products(
     """`products` is scratch space that starts, and ends, as zeros."""
     columns = right.columns
     for i in range(start, stop):
-        (first, end, scale), norm = entries(rows, i), 0.0
+        first, end, scale = entries(rows, i)
         for at in range(first, end):
             x, (top, bottom, _) = rows.values[at] * scale, entries(columns, rows.columns[at])
-            norm += x * x
             for place in range(top, bottom):
                 products[columns.columns[place]] += x * columns.values[place]
         for j in range(out.shape[1]):
-            size = norm + right.norms[j]
+            size = norms[i] + right.norms[j]
             square, products[j] = full(size - 2 * products[j], 1, 1), 0
             if lane_of(square, 0) > size * share + 2.0**-960:
                 out[i, j] = lane_of(finish(formula, square, square), 0)
@@ -109,7 +109,7 @@ def fill_by_sparse_products(
     """Quick: a product meets only the columns that two rows share. `right` is of `others`."""
     share = doubt(max(points.longest_row, others.longest_row), formula.takes_root)
     rows, other_rows = (cast(SparseRows, side.rows) for side in (points, others))
-    fill = partial(_fill_by_products, formula, rows, other_rows, right, share)
+    fill = partial(_fill_by_products, formula, rows, other_rows, sparse_norms(rows), right, share)
     spread(
         lambda start, stop, _: fill(np.zeros(others.n), out, start, stop),
         points.n,

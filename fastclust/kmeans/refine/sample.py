@@ -9,10 +9,10 @@ import numpy as np
 from fastclust.geometry.distance import exact_centers, row_errors
 from fastclust.geometry.frame import median_of_sample
 from fastclust.geometry.metric import error_unit
+from fastclust.geometry.supports import sparse_norms
 from fastclust.kmeans.refine.hartigan import Sample
 from fastclust.kmeans.result import Result
 from fastclust.runtime.arrays import Array, Doubles, Indices
-from fastclust.runtime.jit import kernel
 from fastclust.sources.points import NONE, Points
 from fastclust.sources.rows import SparseRows, padded
 from fastclust.sources.sampling import draw_by_importance
@@ -97,14 +97,6 @@ def _draw_rows(
     return np.concatenate(ids), np.concatenate(weights)
 
 
-@kernel
-def _fill_norms(rows: SparseRows, norms: Doubles) -> None:
-    for i in range(norms.shape[0]):
-        norms[i] = 0
-        for at in range(rows.starts[i], rows.starts[i + 1]):
-            norms[i] += rows.values[at] * rows.values[at]
-
-
 def _compress(values: Any, is_sparse: bool) -> tuple[SparseRows, Doubles]:
     """Rows about an origin in their midst, so that products keep their digits; and that origin."""
     n, d = values.shape
@@ -125,8 +117,7 @@ def draw_sample(points: Points, best: Result, size: int, rng: np.random.Generato
     else:
         ids, weights = _draw_rows(points, best, size, rng)
     rows, origin = _compress(points.at(ids), points.is_sparse)
-    norms = np.empty(len(ids))
-    _fill_norms(rows, norms)
+    norms = sparse_norms(rows)
     sample = Sample(
         rows, weights / weights.mean(), norms, _WEAR / math.sqrt(min(max(points.row_size, 1), 64))
     )
