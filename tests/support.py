@@ -82,7 +82,10 @@ def assert_equals_reference(problem, algorithms, form=np.asarray, **options):
         assert [
             (r.iteration, r.label, r.donor_row) for r in result.history.repairs
         ] == expected.repairs
-        np.testing.assert_allclose(result.history.inertia, expected.inertias, rtol=1e-12)
+        # Rounding a direction to float32 can raise the reference's inertia. Ours never rises.
+        may_rise = options.get("metric") == "cosine" and center_dtype(X) == "float32"
+        rises = np.diff(expected.inertias).clip(0).sum() * may_rise
+        np.testing.assert_allclose(result.history.inertia, expected.inertias, 1e-12, 2 * rises)
 
 
 def run_python(*arguments, **environment):
