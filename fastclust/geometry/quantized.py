@@ -97,7 +97,7 @@ def margin_for(d: int) -> Margin:
 
 @inline
 def quantize(source: Floats, row: int, margin: Margin, out: Quantized, place: int) -> None:
-    """Store `source[row]`, a padded vector in the frame, at `place`. NaN stays in its step."""
+    """Store `source[row]`, a padded vector in the frame, at `place`. NaN stays in its square."""
     squares = whole_squares = full(np.float32(0), COLUMNS, 1)
     for column in range(0, source.shape[1], COLUMNS):
         y = load(source, (row, column), COLUMNS)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastclust.runtime.arrays import Array, Doubles, Indices, read_only
+from fastclust.runtime.arrays import Array, Doubles, Indices
 from fastclust.runtime.exact import two_sum
 from fastclust.runtime.jit import inline, kernel
 from fastclust.runtime.pool import spread
@@ -116,7 +116,5 @@ def _fill_norms(rows: SparseRows, norms: Doubles) -> None:
 def sparse_norms(rows: SparseRows) -> Doubles:
     """Each row's squared length, summed in the order of its columns."""
     norms = np.empty(len(rows.starts) - 1)
-    _fill_norms(
-        rows._replace(values=read_only(rows.values), columns=read_only(rows.columns)), norms
-    )
+    _fill_norms(rows, norms)
     return norms

@@ -25,7 +25,6 @@ from fastclust.runtime.simd import (
     fma,
     full,
     load,
-    maximum,
     minimum,
     prefetch_cells,
     sum_lanes,
@@ -52,15 +51,6 @@ class Sums(NamedTuple):
     lift: float  # a power of two that multiplies every weight, away from under- and overflow
     counts: Array  # (k,) rows of positive weight
     stale: Array  # (k,) whether the cluster changed since its mean was taken
-
-
-class Accounts(NamedTuple):
-    """The slices of the cluster that a row joins, and of the one that it left, if it did."""
-
-    grid: Doubles
-    joined: Doubles
-    left: Doubles
-    has_left: bool
 
 
 def _grid(n: int, lift: int, *factors: Extent) -> Doubles:
@@ -112,35 +102,27 @@ def new_sums(points: Outline, k: int) -> Sums:
 
 
 @inline
-def _accounts(table: Table, joined: int, left: int) -> Accounts:
-    return Accounts(
-        table.grid,
-        table.slices[np.uint32(joined)],
-        table.slices[np.uint32(maximum(left, 0))],
-        left >= 0,
-    )
-
-
-@inline
-def _deposit(accounts: Accounts, column: int, value: Vector) -> None:
-    grid, s = accounts.grid, 0
+def _deposit(table: Table, joined: int, left: int, column: int, value: Vector) -> None:
+    """Add `value` to cluster `joined`, and take it from cluster `left` unless that is negative."""
+    slices, s, last = table.slices, 0, table.grid.shape[0] - 1
     while True:
-        is_last = s == grid.shape[0] - 1
-        piece = value if is_last else (value + grid[np.uint32(s)]) - grid[np.uint32(s)]
-        accumulate(accounts.joined, (s, column), piece)
-        if accounts.has_left:
-            accumulate(accounts.left, (s, column), -piece)
-        if is_last:
+        piece = value if s == last else (value + table.grid[s]) - table.grid[s]
+        accumulate(slices, (joined, s, column), piece)
+        if left >= 0:
+            accumulate(slices, (left, s, column), -piece)
+        if s == last:
             return
         value, s = value - piece, s + 1
 
 
 @inline
-def _deposit_weighted(accounts: Accounts, column: int, x: Vector, weight: float) -> None:
+def _deposit_weighted(
+    table: Table, joined: int, left: int, column: int, x: Vector, weight: float
+) -> None:
     if weight != 1:
-        _deposit(accounts, column, fma(x, weight, -(x * weight)))
+        _deposit(table, joined, left, column, fma(x, weight, -(x * weight)))
         x *= weight
-    _deposit(accounts, column, x)
+    _deposit(table, joined, left, column, x)
 
 
 @generic
@@ -159,7 +141,6 @@ def _move_row(
     The row `upcoming` is requested meanwhile.
     """
     d, change, lifted = rows.values.shape[1], full(0.0, COLUMNS, 1), weight * sums.lift
-    accounts = _accounts(sums.rows, joined, left)
     prefetch_cells(rows.values, upcoming * d, 1)
     for column in range(0, d, COLUMNS):
         prefetch_cells(rows.values, upcoming * d + minimum(column + COLUMNS, d) - 1, 1)
@@ -169,7 +150,7 @@ def _move_row(
         if left >= 0:
             difference = x - load(centers, (left, column), COLUMNS)
             change -= difference * difference
-        _deposit_weighted(accounts, column, x, lifted)
+        _deposit_weighted(sums.rows, joined, left, column, x, lifted)
     return float(sum_lanes(change))
 
 
@@ -187,9 +168,7 @@ def _move_sparse_row(
     start, stop, scale = entries(rows, i)
     for at in range(start, stop):
         x = full(rows.values[at] * scale, 1, 1)
-        _deposit_weighted(
-            _accounts(sums.rows, joined, left), rows.columns[at], x, weight * sums.lift
-        )
+        _deposit_weighted(sums.rows, joined, left, rows.columns[at], x, weight * sums.lift)
     return sparse_distance(rows, i, centers, joined) - (
         sparse_distance(rows, i, centers, left) if left >= 0 else 0
     )
@@ -228,9 +207,7 @@ def _tally(
             if merged:  # The product must be exact, as the sum over the copies would be.
                 ledger[count + term], copies = fma(weight, change, -ledger[term]), int(weight)
             if weights.shape[0]:
-                _deposit(
-                    _accounts(sums.weights, joined, left), 0, full(weight * sums.lift, COLUMNS, 1)
-                )
+                _deposit(sums.weights, joined, left, 0, full(weight * sums.lift, COLUMNS, 1))
             sums.counts[joined] += copies
             sums.stale[joined] = True
             if left >= 0:

@@ -86,6 +86,16 @@ def as_rows(X: Array) -> DenseRows:
     return DenseRows(values, tail)
 
 
+def as_sparse_rows(values: Array, columns: Array, starts: Array, scales: Doubles) -> SparseRows:
+    """From the three arrays of a CSR matrix."""
+    return SparseRows(
+        read_only(np.ascontiguousarray(values)),
+        read_only(np.ascontiguousarray(columns, np.int32).view(np.uint32)),
+        starts.astype(np.int64),
+        scales,
+    )
+
+
 def _half_to_float(builder: Any, halves: Any) -> Any:
     """By integer arithmetic, since LLVM's own conversion needs a library on older CPUs."""
     words, floats = (ir.VectorType(kind, halves.type.count) for kind in (INT32, ir.FloatType()))

@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastclust.runtime.arrays import Array, Doubles, Indices, read_only
+from fastclust.runtime.arrays import Array, Doubles, Indices
 from fastclust.sources.checks import MOST_SPARSE_COLUMNS, as_compressed, is_sparse, not_finite
 from fastclust.sources.extent import Extent, measure
 from fastclust.sources.memory import require_memory
 from fastclust.sources.points import Points
-from fastclust.sources.rows import Rows, SparseRows
+from fastclust.sources.rows import Rows, as_sparse_rows
 
 
 class SparsePoints(Points):
@@ -22,12 +22,7 @@ class SparsePoints(Points):
         return as_compressed(X, name)
 
     def _as_rows(self) -> Rows:
-        return SparseRows(
-            read_only(np.ascontiguousarray(self.X.data)),
-            read_only(np.ascontiguousarray(self.X.indices, np.int32).view(np.uint32)),
-            self.X.indptr.astype(np.int64),
-            self.scales,
-        )
+        return as_sparse_rows(self.X.data, self.X.indices, self.X.indptr, self.scales)
 
     def _finite_extent(self) -> Extent:
         extent = measure(self.rows.values)

@@ -13,7 +13,7 @@ from fastclust.runtime.jit import generic, inline, kernel, variant
 from fastclust.runtime.pool import spread
 from fastclust.runtime.simd import full, lane_of, minimum, to_float64
 from fastclust.sources.points import NONE, Points
-from fastclust.sources.rows import PAST_THE_END, Rows, SparseRows, entries, read
+from fastclust.sources.rows import PAST_THE_END, Rows, SparseRows, as_sparse_rows, entries, read
 
 
 @generic
@@ -69,8 +69,8 @@ class ByColumn(NamedTuple):
 
 def by_column(points: Points) -> ByColumn:
     flipped = points.at(slice(None)).T.tocsr()
-    parts = flipped.data, flipped.indices.astype(np.uint32), flipped.indptr.astype(np.int64)
-    return ByColumn(SparseRows(*parts, NONE), sparse_norms(cast(SparseRows, points.rows)))
+    columns = as_sparse_rows(flipped.data, flipped.indices, flipped.indptr, NONE)
+    return ByColumn(columns, sparse_norms(cast(SparseRows, points.rows)))
 
 
 @kernel

@@ -42,7 +42,7 @@ from fastclust.sources.rows import Rows
 # lower by at most 4rf <= e * f**2 / 2 + 8 * r**2 / e for any e, plus that share and the
 # rounding of the sums, which for any d are below e * f**2 / 2 when e is this:
 _MARGIN = np.float32(2.0**-9)
-_RUN = 8  # listed centres that are sifted at once; at least `BATCH`
+_RUN = 8  # listed centres that `append_eight` sifts at once
 _LANE_BITS = LANES.bit_length() - 1
 
 

@@ -26,9 +26,9 @@ _PASSES_ON_TRIAL = 3
 
 def _bounds_filter(points: Points, k: int) -> type[Filter]:
     """The dearer a distance, the more bounds a row can afford to keep and scan."""
-    d, has_copy, room = points.d, keeps_packed_rows(points, k), most_bounds(points, k)
     if points.n * scoring_cost(points, k) < _CHEAPEST_WORTH_PACKING:
         return RowBounds
+    d, has_copy, room = points.d, keeps_packed_rows(points, k), most_bounds(points, k)
     if k < _FEWEST_WORTH_REPACKING and not has_copy:
         return RowBounds
     if d >= 256 and 2 < k <= min(d, room):

@@ -36,7 +36,7 @@ from fastclust.runtime.simd import (
     store,
     where,
 )
-from fastclust.runtime.simd.lists import append_lanes, look_up
+from fastclust.runtime.simd.lists import append_lanes, listed_lanes, look_up
 from fastclust.sources.rows import Rows, request_rows
 
 _BAND = 4096
@@ -113,14 +113,12 @@ def _label_survivors(
             count = append_lanes(survivors, count, at, bits(spent))
         scored += count * k
         for at in range(0, count, LANES):
-            live = iota(LANES) < count - at
-            ids = where(live, load(survivors, at, LANES), survivors[at])
+            ids, live = listed_lanes(survivors, at, count), iota(LANES) < count - at
             store(bench.ids, 0, ids)
             upcoming = survivors[at + LANES : minimum(at + 2 * LANES, count)]
             labels, lead, limit, second = _rank(form, rows, frame, centers, upcoming, bench)
             labels, pairs = settle(rows, centers, centers.everyone, k, limit, second, labels, bench)
             lead = maximum(where(second > limit, lead, 0), 0)
-            ids = load(bench.ids, 0, LANES)  # Lanes are quicker to take from memory.
             scatter(leads, ids, stored_lower(lead, look_up(travel, labels)))
             changed = bits((labels != gather(labeling.labels, ids)) & live)
             moved += relabel_lanes(labeling, bench.ids, labels, changed, start + moved)

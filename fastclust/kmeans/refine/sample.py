@@ -14,7 +14,7 @@ from fastclust.kmeans.refine.hartigan import Sample
 from fastclust.kmeans.result import Result
 from fastclust.runtime.arrays import Array, Doubles, Indices
 from fastclust.sources.points import NONE, Points
-from fastclust.sources.rows import SparseRows, padded
+from fastclust.sources.rows import SparseRows, as_sparse_rows, padded
 from fastclust.sources.sampling import draw_by_importance
 
 # A move in d dimensions changes a typical distance by its length over sqrt(d). This is a margin.
@@ -101,11 +101,10 @@ def _compress(values: Any, is_sparse: bool) -> tuple[SparseRows, Doubles]:
     """Rows about an origin in their midst, so that products keep their digits; and that origin."""
     n, d = values.shape
     if is_sparse:
-        parts = values.data, values.indices.astype(np.uint32), values.indptr.astype(np.int64)
-        return SparseRows(*parts, NONE), np.zeros(d)
-    origin, columns = median_of_sample(values), np.tile(np.arange(d, dtype=np.uint32), n)
+        return as_sparse_rows(values.data, values.indices, values.indptr, NONE), np.zeros(d)
+    origin, columns = median_of_sample(values), np.tile(np.arange(d, dtype=np.int32), n)
     values -= origin
-    return SparseRows(values.ravel(), columns, np.arange(n + 1) * d, NONE), origin
+    return as_sparse_rows(values.ravel(), columns, np.arange(n + 1) * d, NONE), origin
 
 
 def draw_sample(points: Points, best: Result, size: int, rng: np.random.Generator) -> Drawn:

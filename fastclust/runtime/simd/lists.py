@@ -67,6 +67,12 @@ def append_lanes(positions: Indices, count: int, first: int, mask: int) -> int:
 
 
 @inline
+def listed_lanes(listed: Indices, at: int, count: int) -> Vector:
+    """A tile's entries of a list; any past its end repeat the first."""
+    return where(iota(LANES) < count - at, load(listed, at, LANES), listed[at])
+
+
+@inline
 def look_up(table: Floats | Indices, positions: Vector) -> Vector:
     """`gather` for a tile, from a table that is padded to a multiple of `WORDS`."""
     if WIDE_PERMUTES:  # noqa: SIM102 (Numba must drop this branch before it is typed)

@@ -16,7 +16,7 @@ _WORTH_REGROUPING = 1.5
 
 class Groups(NamedTuple):
     size: int  # 1, or a multiple of `BATCH`
-    members: Indices  # the centres group by group, rising within each, then the filler k
+    members: Indices  # the centres group by group, then the filler k
     homes: Indices  # (k,), each centre's group
     travel: Floats  # (k,) and padding, in the frame
     group_travel: Floats  # (groups,), the sum of each pass's longest move
@@ -28,7 +28,6 @@ def new_groups(order: Array, size: int) -> Groups:
     k, count = len(order), round_up(len(order), size) // size
     members = np.full((count + WORDS, size), k, np.uint32)
     members.flat[:k] = order
-    members.sort()
     return Groups(
         size,
         members.reshape(-1),

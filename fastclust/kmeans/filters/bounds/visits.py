@@ -23,7 +23,7 @@ from fastclust.runtime.simd import (
     store,
     where,
 )
-from fastclust.runtime.simd.lists import append_lanes, look_up
+from fastclust.runtime.simd.lists import append_lanes, listed_lanes, look_up
 
 SLOT_BITS = 8  # A pair is one integer: a centre, above a row's slot in the band.
 _SLOT_MASK = 2**SLOT_BITS - 1
@@ -72,7 +72,7 @@ def visit_groups(
         pairs += count * size
         for at in range(0, count, LANES):
             live = iota(LANES) < count - at
-            store(band.visits, at, where(live, load(band.visits, at, LANES), band.visits[at]))
+            store(band.visits, at, listed_lanes(band.visits, at, count))
             store(bench.ids, 0, load(band.visits, at, LANES) + first)
             terms = load_words(packed, bench.ids, bench.tile)
             best, most, second, winner = score_words(
