@@ -106,9 +106,10 @@ def _recheck_sparse(
 
 
 @kernel
-def _fill_errors(
+def fill_errors(
     rows: Rows, centers: Exact, labels: Indices, errors: Doubles, start: int, stop: int
 ) -> None:
+    """It writes whole runs of `PAIRS`."""
     for at in range(start, stop, PAIRS):
         ids = minimum(iota(PAIRS) + at, stop - 1)
         store(errors, at, squared_distances(rows, ids, centers, gather(labels, ids)))
@@ -119,7 +120,7 @@ def row_errors(points: Points, positions: Exact, labels: Indices, size: int = 0)
     n, rows, centers = points.n, points.rows, exact_centers(points, positions)
     errors = np.empty(max(n + PAIRS, size))
     spread(
-        lambda start, stop, _: _fill_errors(rows, centers, labels, errors, start, stop),
+        lambda start, stop, _: fill_errors(rows, centers, labels, errors, start, stop),
         n,
         n * pair_cost(points),
         step=PAIRS,

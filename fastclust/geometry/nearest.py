@@ -1,11 +1,12 @@
 """The nearest centre of each row, by filter and recheck."""
 
+from functools import partial
 from typing import cast
 
 import numpy as np
 
 from fastclust.geometry.centers import Centers, centers_at, move_centers
-from fastclust.geometry.distance import recheck
+from fastclust.geometry.distance import fill_errors, pair_cost, recheck
 from fastclust.geometry.frame import (
     LARGEST_NORM,
     SUM_BLOCK,
@@ -158,21 +159,32 @@ class Labeler:
         self._encode(shifts)
         return float(shifts.sum())
 
+    def _label(self, rows: Rows, labeling: Labeling, start: int, stop: int, worker: int) -> bool:
+        held = rows, self.frame, self.centers, self._benches[worker], labeling
+        if codes := self._codes:
+            start = _label_by_words(*held, self._packings[worker], codes, start, stop)
+            if start == stop:
+                return True
+            self._codes = None
+        return label_rows(*held, start, stop)[0] != _OUT_OF_FRAME
+
     def labels(self, points: Points) -> Indices | None:
         """None if some row does not fit the frame."""
-        labeling = new_labeling(points.n)
-
-        def task(start: int, stop: int, worker: int) -> bool:
-            held = points.rows, self.frame, self.centers, self._benches[worker], labeling
-            if codes := self._codes:
-                start = _label_by_words(*held, self._packings[worker], codes, start, stop)
-                if start == stop:
-                    return True
-                self._codes = None
-            return label_rows(*held, start, stop)[0] != _OUT_OF_FRAME
-
-        fit = spread(task, points.n, points.n * scoring_cost(points, self.centers.k), step=LANES)
+        labeling, cost = new_labeling(points.n), points.n * scoring_cost(points, self.centers.k)
+        fit = spread(partial(self._label, points.rows, labeling), points.n, cost, step=LANES)
         return labeling.labels[: points.n] if all(fit) else None
+
+    def assignment(self, points: Points) -> tuple[Indices, Doubles]:
+        """Labels and squared distances of rows that fit the frame. One thread reads a row twice."""
+        n, labeling = points.n, new_labeling(points.n)
+        errors = np.empty(len(labeling.labels))
+
+        def task(start: int, stop: int, worker: int) -> None:
+            self._label(points.rows, labeling, start, stop, worker)
+            fill_errors(points.rows, self.centers.exact, labeling.labels, errors, start, stop)
+
+        spread(task, n, n * (scoring_cost(points, self.centers.k) + pair_cost(points)), step=LANES)
+        return labeling.labels[:n], errors[:n]
 
 
 def nearest(points: Points, positions: Doubles, magnitude: float) -> Indices:

@@ -42,7 +42,9 @@ _SPARE_TABLE_BYTES = 32e6
 
 class Table(NamedTuple):
     slices: Doubles  # (k, len(grid), width)
-    grid: Doubles  # for each slice, the constant whose addition rounds a value to its last bit
+    grid: (
+        Doubles  # the constant whose addition rounds a value to a slice's last bit; 0 for the last
+    )
 
 
 class Sums(NamedTuple):
@@ -61,7 +63,8 @@ def _grid(n: int, lift: int, *factors: Extent) -> Doubles:
     # because a product is two terms.
     width = 51 - n.bit_length()
     count = max(math.ceil((top - bottom) / width), 1)
-    return np.array([math.ldexp(1.5, 52 + bottom + width * s) for s in reversed(range(count))])
+    shifters = [math.ldexp(1.5, 52 + bottom + width * s) for s in range(count - 1, 0, -1)]
+    return np.array([*shifters, 0.0])
 
 
 def _empty_sums(k: int, width: int, row_grid: Doubles, weight_grid: Doubles, lift: float) -> Sums:
@@ -104,13 +107,14 @@ def new_sums(points: Outline, k: int) -> Sums:
 @inline
 def _deposit(table: Table, joined: int, left: int, column: int, value: Vector) -> None:
     """Add `value` to cluster `joined`, and take it from cluster `left` unless that is negative."""
-    slices, s, last = table.slices, 0, table.grid.shape[0] - 1
-    while True:
-        piece = value if s == last else (value + table.grid[s]) - table.grid[s]
+    slices, s = table.slices, 0
+    while True:  # LLVM would unroll a counted loop, and set that up anew for each row.
+        shifter = table.grid[s]
+        piece = (value + shifter) - shifter
         accumulate(slices, (joined, s, column), piece)
         if left >= 0:
             accumulate(slices, (left, s, column), -piece)
-        if s == last:
+        if shifter == 0:
             return
         value, s = value - piece, s + 1
 

@@ -16,7 +16,7 @@ from fastclust.kmedoids.search import Search
 from fastclust.kmedoids.table import Table, tables_for
 from fastclust.runtime.arrays import Array
 from fastclust.sources.points import spans, weight_by
-from fastclust.sources.sampling import MANY_ROWS, draw_by_importance
+from fastclust.sources.sampling import MANY_ROWS, by_importance, keep_rows, new_stream
 
 _SHORTLIST = 512  # rows, unless k needs more
 _NOMINEES = 250_000  # of very many rows
@@ -36,12 +36,10 @@ def _draw(assignment: Assignment, size: int, rng: np.random.Generator) -> Assign
     if np.count_nonzero(weights) <= 1.5 * size:
         ids = np.flatnonzero(weights)
         return Assignment(pool.take(ids), weights[ids], pool, assignment.medoids)
-    totals, parts = weight_by(slots, weights, k), []
-    masses = np.where(totals > 0, k * totals, 1)
+    masses, parts = weight_by(slots, weights, k), []
     for at in spans(len(weights)):
-        kept, worth = draw_by_importance(
-            weights[at], first[at], assignment.cost[0], masses[slots[at]], size, rng
-        )
+        chances = by_importance(first[at], slots[at], assignment.cost[0], masses, size)
+        kept, worth = keep_rows(at.stop - at.start, weights[at], chances, new_stream(rng))
         parts.append((kept + at.start, worth))
     ids, worth = map(np.concatenate, zip(*parts, strict=True))
     return Assignment(pool.take(ids), worth, pool, assignment.medoids)

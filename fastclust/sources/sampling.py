@@ -1,20 +1,35 @@
 """Random streams, and weighted samples of the rows."""
 
-import copy
 from collections.abc import Callable
 from functools import partial
 from importlib import import_module
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastclust.runtime.arrays import Array, Doubles
+from fastclust.runtime.arrays import Array, Doubles, Indices, read_only
+from fastclust.runtime.jit import kernel
+from fastclust.runtime.simd import minimum
 from fastclust.sources.checks import is_sparse
 from fastclust.sources.outline import Outline
 from fastclust.sources.points import Points, spans
+from fastclust.sources.reorder import rows_at
 
 MANY_ROWS = 1_000_000  # Above it, no step may copy the rows or pass over them k times.
-Chances = Callable[[Points], Doubles]
+# SplitMix64 (Steele, Lea and Flood 2014), whose draws can be had in any order.
+_STRIDE, _MIX, _REMIX = np.array(
+    [0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9, 0x94D049BB133111EB], np.uint64
+)
+
+
+class Chances(NamedTuple):
+    """A row is kept with the chance `weight * (error * per_error + per_weight) + per_row`."""
+
+    per_weight: Doubles  # by label
+    per_row: float = 0.0
+    per_error: float = 0.0
+    errors: Doubles = np.empty(0)  # by row, like the next; all 0 if it is empty
+    labels: Indices = np.empty(0, np.uint32)
 
 
 def generator(seed: int, run: int, stream: int = 0) -> np.random.Generator:
@@ -22,47 +37,71 @@ def generator(seed: int, run: int, stream: int = 0) -> np.random.Generator:
     return np.random.default_rng((run, stream, seed))
 
 
-def draw_by_importance(
-    weights: Doubles,
-    errors: Doubles,
-    total_error: float,
-    masses: Doubles,
-    size: int,
-    rng: np.random.Generator,
-) -> tuple[Array, Doubles]:
-    """Rows and weights that estimate any centres' cost (Bachem, Lucic and Krause 2017).
-
-    `masses` is k times the weight of each row's cluster. Half of about `size` rows go to the
-    clusters evenly and half by error, so that neither a small cluster nor a far row is missed.
-    """
-    chances = (weights * errors / total_error + weights / masses) * (size / 2)
-    [kept] = (rng.random(len(errors)) < chances).nonzero()
-    return kept, weights[kept] / np.minimum(chances[kept], 1)
-
-
-def _even_chances(per_weight: float, per_row: float, part: Points) -> Doubles:
-    return np.broadcast_to(part.weights_of(slice(None)) * per_weight + per_row, part.n)
+def new_stream(rng: np.random.Generator) -> int:
+    return int(rng.integers(2**62))
 
 
 def evenly(rows: Outline, size: int) -> Chances:
     """About `size` rows by weight, and some light ones; or all, if they are not many more."""
     per_row = 1.0 if rows.n_present <= 1.5 * size else size / (10 * rows.n_present)
-    return partial(_even_chances, size / rows.total_weight, per_row)
+    return Chances(np.array([size / rows.total_weight]), per_row)
 
 
-def uniforms(stream: Any, part: Points) -> Doubles:
-    """One for each row of positive weight: its own place in `stream`, however rows are divided."""
-    return np.random.Generator(copy.deepcopy(stream).advance(part.first_present)).random(
-        part.n_present
-    )
+def by_importance(
+    errors: Doubles, labels: Indices, total_error: float, masses: Doubles, size: int
+) -> Chances:
+    """For a sample that estimates any centres' cost (Bachem, Lucic and Krause 2017).
+
+    `masses` are the clusters' weights. Half of about `size` rows go to the clusters evenly and half
+    by error, so that neither a small cluster nor a far row is missed.
+    """
+    per_weight = size / (2 * len(masses)) / np.where(masses > 0, masses, 1)
+    return Chances(per_weight, 0.0, rate_for(size / 2, total_error), errors, labels)
 
 
-def _draw_part(chances_of: Chances, stream: Any, part: Points) -> tuple[Array, Any, Doubles]:
-    present = np.flatnonzero(part.weights) if part.n_present < part.n else slice(None)
-    chances = chances_of(part)[present]
-    [kept] = (uniforms(stream, part) < chances).nonzero()
-    ids = kept if isinstance(present, slice) else present[kept]
-    return ids + part.first_row, part.X[ids], part.weights_of(ids) / np.minimum(chances[kept], 1)
+def rate_for(size: float, total_error: float) -> float:
+    """The `per_error` that keeps about `size` rows. It is finite, for rows without error."""
+    return min(size / float(total_error), 1e300) if total_error else 1e300
+
+
+@kernel
+def _keep(
+    n: int, weights: Doubles, chances: Chances, place: int, kept: Array, worths: Doubles
+) -> int:
+    count, state = 0, np.uint64(place) * _STRIDE
+    for i in range(n):
+        weight = weights[i] if weights.shape[0] else 1.0
+        if weight == 0:
+            continue
+        state += _STRIDE
+        mixed = (state ^ state >> np.uint64(30)) * _MIX
+        mixed = (mixed ^ mixed >> np.uint64(27)) * _REMIX
+        chance = weight * chances.per_weight[chances.labels[i] if chances.labels.shape[0] else 0]
+        if chances.errors.shape[0]:
+            chance += weight * chances.errors[i] * chances.per_error
+        chance += chances.per_row
+        if np.int64(mixed >> np.uint64(11)) < chance * 2.0**53:
+            kept[count], worths[count], count = i, weight / minimum(chance, 1.0), count + 1
+    return count
+
+
+def keep_rows(n: int, weights: Doubles, chances: Chances, place: int) -> tuple[Array, Doubles]:
+    """The rows that are kept, and weights that undo their chances. No `weights` count as ones.
+
+    Rows of positive weight take the places in a stream from `place` on, so it does not matter how
+    they are divided among calls.
+    """
+    kept, worths = np.empty(n, np.intp), np.empty(n)
+    count = _keep(n, read_only(weights), chances, place, kept, worths)
+    return kept[:count].copy(), worths[:count].copy()
+
+
+def _draw_part(
+    chances: Chances, errors_of: Callable[[Points], Doubles] | None, stream: int, part: Points
+) -> tuple[Array, Any, Doubles]:
+    chances = chances._replace(errors=errors_of(part)) if errors_of else chances
+    ids, worths = keep_rows(part.n, part.weights, chances, stream + part.first_present)
+    return ids + part.first_row, rows_at(part.X, ids), worths
 
 
 def joined(parts: list[tuple[Array, Any, Doubles]]) -> tuple[Array, Any, Doubles]:
@@ -72,11 +111,13 @@ def joined(parts: list[tuple[Array, Any, Doubles]]) -> tuple[Array, Any, Doubles
 
 
 def draw_rows(
-    rows: Outline, chances: Chances, rng: np.random.Generator
+    rows: Outline,
+    chances: Chances,
+    rng: np.random.Generator,
+    errors_of: Callable[[Points], Doubles] | None = None,
 ) -> tuple[Array, Any, Doubles]:
     """In one pass: row numbers, the rows as they are stored, and weights that undo `chances`."""
-    stream = np.random.PCG64(rng.integers(2**63))
-    return joined(rows.map_parts(partial(_draw_part, chances, stream)))
+    return joined(rows.map_parts(partial(_draw_part, chances, errors_of, new_stream(rng))))
 
 
 def draw_distinct(weights: Doubles, count: int, rng: np.random.Generator) -> Array:
@@ -85,7 +126,7 @@ def draw_distinct(weights: Doubles, count: int, rng: np.random.Generator) -> Arr
     for at in spans(len(weights)):
         [present] = weights[at].nonzero()
         more = np.log(rng.exponential(size=len(present))) - np.log(weights[at][present])
-        is_early = more < (waits[-1] if len(waits) == count else np.inf)
+        is_early = more <= (np.partition(more, count)[count] if len(more) > count else np.inf)
         rows = np.concatenate([rows, present[is_early] + at.start])
         waits = np.concatenate([waits, more[is_early]])
         first = waits.argsort(kind="stable")[:count]

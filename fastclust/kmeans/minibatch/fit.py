@@ -15,7 +15,7 @@ from fastclust.kmeans.history import Iteration
 from fastclust.kmeans.minibatch.batches import Dealer, Schedule, StopReason, learn_in_batches
 from fastclust.kmeans.minibatch.log import Log
 from fastclust.kmeans.minibatch.start import start_centers, warmed_up
-from fastclust.kmeans.minibatch.stream import Step, Stream, assignment
+from fastclust.kmeans.minibatch.stream import Step, Stream
 from fastclust.kmeans.partition import Partition
 from fastclust.kmeans.runs import Callback
 from fastclust.kmeans.starts import Init, as_center_count
@@ -103,12 +103,12 @@ def _label_all(
     stream: Stream, points: Points, labeler: Labeler
 ) -> tuple[Indices, float, str | None]:
     """The labels, inertia and any shortfall, after moving centres to what the batches missed."""
-    (labels, errors), k = assignment(points, labeler), len(stream.centers)
+    (labels, errors), k = labeler.assignment(points), len(stream.centers)
     held = points.weight_by(labels, k)
     if stream.reassigns and stream.reassign(points, labels, errors, held, frees_idle=True):
         del labels, errors
         labeler.move(stream.renew(points))
-        labels, errors = assignment(points, labeler)
+        labels, errors = labeler.assignment(points)
         held = points.weight_by(labels, k)
     if held.all():
         errors *= points.weights_of(slice(None))

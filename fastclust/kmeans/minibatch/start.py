@@ -6,7 +6,7 @@ from fastclust.geometry.space import Space
 from fastclust.kmeans.codebook import Codebook
 from fastclust.kmeans.minibatch.batches import Dealer
 from fastclust.kmeans.minibatch.reassignment import FAR
-from fastclust.kmeans.minibatch.stream import Stream, assignment
+from fastclust.kmeans.minibatch.stream import Stream
 from fastclust.kmeans.refine.effort import BRIEF
 from fastclust.kmeans.refine.rounds import refined
 from fastclust.kmeans.restarts import best_of_runs
@@ -65,7 +65,7 @@ def warmed_up(centers: Doubles, points: Points, dealer: Dealer, size: int) -> tu
     labeler = stream.labeler(points)
     for _ in range(_ROUNDS):
         batch = points.subset(dealer.draw(size))
-        labels, errors = assignment(batch, labeler)
+        labels, errors = labeler.assignment(batch)
         stream.discount_past()
         batch.weigh(errors <= FAR * errors.mean())  # A far row would drag its centre away.
         stream.absorb(batch, labels)

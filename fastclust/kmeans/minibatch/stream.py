@@ -5,7 +5,6 @@ from typing import NamedTuple, Self, cast
 
 import numpy as np
 
-from fastclust.geometry.distance import row_errors
 from fastclust.geometry.metric import error_unit
 from fastclust.geometry.nearest import Labeler
 from fastclust.kmeans.means import as_stored, project
@@ -66,12 +65,6 @@ def _renew(
             totals.stale[j] = False
 
 
-def assignment(points: Points, labeler: Labeler) -> tuple[Indices, Doubles]:
-    """Labels and squared distances, from a labeler that `Stream.labeler` made for these rows."""
-    labels = cast(Indices, labeler.labels(points))
-    return labels, row_errors(points, labeler.centers.exact, labels)
-
-
 class Stream:
     """`whole_weight` is that of the rows that batches are drawn from; None if they just arrive."""
 
@@ -120,7 +113,7 @@ class Stream:
         return Labeler(points, self.centers.copy(), magnitude)
 
     def learn(self, batch: Points, labeler: Labeler) -> Step:
-        labels, errors = assignment(batch, labeler)
+        labels, errors = labeler.assignment(batch)
         gains, k, reassigned = errors * batch.weights_of(slice(None)), len(self.centers), 0
         inertia, period = float(gains.sum()), _ROWS_BETWEEN_REVIEWS * k
         is_due = self.rows_seen > 0 and self.rows_seen % period + batch.n >= period

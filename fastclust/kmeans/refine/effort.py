@@ -15,7 +15,7 @@ from fastclust.sources.points import Points
 _BOX_GROWTH = 3  # Each column multiplies the time that the boxes take by about this.
 _FEWEST_PER_CLUSTER = 20  # rows; a smaller sample tells little about the data
 _ENTRY_BYTES = 20
-_PLENTY_PER_CLUSTER = 500
+_PLENTY_PER_CLUSTER = 300
 _WORTH_SAMPLING = 2.5
 _LONGEST_SWEEP = 1e9  # Ctrl-C waits for it.
 
@@ -40,6 +40,7 @@ class Effort:
     rows_per_cluster: int  # unless that would leave it fewer rows than this.
     most_entries: float  # in the sample
     failures: int  # for each cluster: the moves in a row that must fail, to end a search early
+    least_gain: float  # of the inertia, that a search must promise for a Lloyd run to follow
     most_rounds: int  # of a search and a Lloyd run
     idle_rounds: int  # that gain next to nothing, to end them early
 
@@ -51,7 +52,8 @@ class Effort:
         )
 
     def most_failures(self, k: int) -> int:
-        return self.failures * (k + 5)
+        """Few clusters have few pairs to merge and split."""
+        return self.failures * min(4 * k + 20, k * k + 3) // 4
 
     def sample_size(self, points: Points, k: int) -> int:
         """All rows if they are not many more than the work pays for; 0 if it pays for too few."""
@@ -76,6 +78,7 @@ BRIEF = Effort(
     rows_per_cluster=0,
     most_entries=1.5e6,
     failures=4,
+    least_gain=1e-3,
     most_rounds=1,
     idle_rounds=1,
 )
@@ -85,6 +88,7 @@ THOROUGH = Effort(
     rows_per_cluster=50,
     most_entries=5e6,
     failures=10,
+    least_gain=1e-6,
     most_rounds=8,
     idle_rounds=2,
 )

@@ -10,7 +10,7 @@ from fastclust.runtime.arrays import Array, Doubles, Indices
 from fastclust.runtime.jit import inline, kernel
 from fastclust.runtime.simd import load, maximum, minimum, store
 
-LEAST_GAIN = 1e-6  # of the inertia
+_LEAST_GAIN = 1e-6  # of the inertia
 _NOISE = 0.1  # in the ranking of clusters
 _BLIND_EVERY = 6  # failures in a row, any cluster is merged: the ranking can mislead
 _FOUND_A_CLUSTER = 0.1  # A move that gains this share of a mean cluster's inertia is free.
@@ -143,7 +143,7 @@ def try_moves(
             )
         change, cost = relax(sample, state, merged, founder, limits.look, limits.settling)
         cost += 1000 + 8 * k + 4 * n
-        if only_settle or change < -LEAST_GAIN * inertia:
+        if only_settle or change < -_LEAST_GAIN * inertia:
             is_large = change < -_FOUND_A_CLUSTER * inertia / k
             gain, inertia, failures = gain - change, _keep(state, record), 0
             if only_settle:

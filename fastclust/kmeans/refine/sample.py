@@ -15,7 +15,7 @@ from fastclust.kmeans.result import Result
 from fastclust.runtime.arrays import Array, Doubles, Indices
 from fastclust.sources.points import NONE, Points
 from fastclust.sources.rows import SparseRows, as_sparse_rows, padded
-from fastclust.sources.sampling import draw_by_importance
+from fastclust.sources.sampling import by_importance, keep_rows, new_stream
 
 # A move in d dimensions changes a typical distance by its length over sqrt(d). This is a margin.
 _WEAR = 2.0
@@ -43,7 +43,7 @@ def error_blocks(points: Points, best: Result) -> Iterator[tuple[int, Indices, D
     for top in range(0, points.n, _BLOCK):
         at = slice(top, top + _BLOCK)
         errors = row_errors(points.span(at), centers, labels[at]) * error_unit(points)
-        yield top, labels[at], np.broadcast_to(points.weights_of(at), len(errors)), errors
+        yield top, labels[at], np.full(len(errors), points.weights_of(at)), errors
 
 
 def masses_of(points: Points, best: Result) -> Doubles:
@@ -88,13 +88,13 @@ def is_clear_cut(points: Points, best: Result) -> bool:
 def _draw_rows(
     points: Points, best: Result, size: int, rng: np.random.Generator
 ) -> tuple[Array, Doubles]:
-    k, ids, weights = len(best.centers), [], []
-    masses = k * masses_of(points, best)
-    for top, labels, weight, errors in error_blocks(points, best):
-        kept, worth = draw_by_importance(weight, errors, best.inertia, masses[labels], size, rng)
-        ids.append(kept + top)
-        weights.append(worth)
-    return np.concatenate(ids), np.concatenate(weights)
+    masses, parts = masses_of(points, best), []
+    for top, labels, weights, errors in error_blocks(points, best):
+        chances = by_importance(errors, labels, best.inertia, masses, size)
+        kept, worths = keep_rows(len(labels), weights, chances, new_stream(rng))
+        parts.append((kept + top, worths))
+    ids, worths = map(np.concatenate, zip(*parts, strict=True))
+    return ids, worths
 
 
 def _compress(values: Any, is_sparse: bool) -> tuple[SparseRows, Doubles]:

@@ -9,7 +9,7 @@ import numpy as np
 
 from fastclust.kmeans.refine.effort import Effort, look_work
 from fastclust.kmeans.refine.hartigan import State, new_state
-from fastclust.kmeans.refine.moves import LEAST_GAIN, Limits, Progress, new_record, try_moves
+from fastclust.kmeans.refine.moves import Limits, Progress, new_record, try_moves
 from fastclust.kmeans.refine.pairing import paired_moves
 from fastclust.kmeans.refine.sample import Drawn, draw_sample, is_clear_cut
 from fastclust.kmeans.result import Result
@@ -89,7 +89,7 @@ def propose(
     chance = 0.0 if is_whole else progress.inertia * k / len(labels)
     progress = progress._replace(gain=max(progress.gain - _LUCK_IN_SETTLING * chance, 0.0))
     progress = _search(step, progress, limits, verbose)
-    if not progress.gain > max(LEAST_GAIN * progress.inertia, _LUCK_IN_MOVES * chance):
+    if not progress.gain > max(effort.least_gain * progress.inertia, _LUCK_IN_MOVES * chance):
         return None
     centers = _centers(state, drawn, best, points)
     return Proposal(centers, tuple(record.moved.nonzero()[0].tolist()))

@@ -12,7 +12,7 @@ from fastclust.geometry.space import Space
 from fastclust.runtime.arrays import Array, Doubles
 from fastclust.sources.outline import Outline
 from fastclust.sources.points import Points
-from fastclust.sources.sampling import MANY_ROWS, draw_rows, evenly, joined
+from fastclust.sources.sampling import MANY_ROWS, Chances, draw_rows, evenly, joined, rate_for
 
 _FEWEST_ROWS, _ROWS_PER_CENTER = 4000, 100
 _WORTH_SAMPLING = 8
@@ -29,17 +29,6 @@ def is_large(points: Outline, k: int, trials: int) -> bool:
 
 def _errors(centers: Doubles, points: Points) -> Doubles:
     return row_errors(points, centers, nearest(points, centers, float(np.abs(centers).max())))
-
-
-def _chances(
-    centers: Doubles, per_error: float, even: Callable[[Points], Doubles], part: Points
-) -> Doubles:
-    chances = _errors(centers, part)  # In place: a new array would take longer than the sums.
-    with np.errstate(over="ignore"):
-        chances *= part.weights_of(slice(None))
-        chances *= per_error
-    chances += even(part) / 2
-    return chances
 
 
 def _as_sample(rows: Outline, values: Array, weights: Doubles) -> Points:
@@ -64,9 +53,9 @@ def sample_for_seeding(
         return ids, Space(rough)
     centers = rough.as_centers(chosen := seed_rows(Space(rough)))
     total = float((_errors(centers, rough) * weights).sum())
-    per_error = min(size / 2 / total, 1e300) if total else 1e300
-    second = draw_rows(rows, partial(_chances, centers, per_error, even), rng)
+    halves = Chances(even.per_weight / 2, even.per_row / 2, rate_for(size / 2, total))
+    second = draw_rows(rows, halves, rng, partial(_errors, centers))
     # A rare group that has a rough centre has little error, and would be missed without it.
-    chosen = chosen[~np.isin(ids[chosen], second[0])]
+    chosen = chosen[~np.isin(ids[chosen], second[0], assume_unique=True)]
     ids, values, weights = joined([second, (ids[chosen], values[chosen], weights[chosen])])
     return ids, Space(_as_sample(rows, values, weights))
