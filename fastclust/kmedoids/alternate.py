@@ -6,8 +6,9 @@ import numpy as np
 
 from fastclust.kmedoids.assignment import Assignment
 from fastclust.kmedoids.matrix import Matrix
+from fastclust.kmedoids.prices import prices_at
 from fastclust.kmedoids.sums import Levels
-from fastclust.kmedoids.table import Table, prices_at
+from fastclust.kmedoids.table import Table
 from fastclust.runtime.arrays import Array
 
 
@@ -31,13 +32,9 @@ def recenter(matrix: Matrix, assignment: Assignment, table: Table) -> bool:
     eligible_for = slots.copy()
     eligible_for[medoids] = np.arange(len(medoids))
     eligible_for = eligible_for[table.rows]
+    price = partial(prices_at, matrix.points, matrix.weights, matrix.pool, levels)
     for slot in np.flatnonzero(sizes).tolist():
-        if move := table.best(
-            eligible_for == slot,
-            slice(slot, slot + 1),
-            partial(prices_at, matrix, levels),
-            must_gain=False,
-        ):
+        if move := table.best(eligible_for == slot, slice(slot, slot + 1), price, must_gain=False):
             chosen[slot] = move.row
     if not sizes.all():
         _refound(assignment, int(sizes.argmin()), chosen)

@@ -65,19 +65,25 @@ def _rank_all(distances: Doubles, ids: Array, nearest: Nearest) -> None:
 def _fill(
     nearest: Nearest, points: Items, ids: Array | None, medoids: Items, *, quick: bool
 ) -> None:
-    """For the points `ids`, or else all."""
+    """For the points `ids`, which rise, or else all."""
 
     size, n = max(_CELLS_AT_ONCE // medoids.n, 64), points.n if ids is None else len(ids)
     size = min(size, max(8 * _CELLS_AT_ONCE // (points.d or 1), 64))  # A block's rows are copied.
     for top in range(0, n, size):
         block = np.arange(top, min(top + size, n)) if ids is None else ids[top : top + size]
-        _rank_all(points.take(block).valid_to(medoids, quick=quick), block, nearest)
+        part = points if len(block) == points.n else points.take(block)
+        _rank_all(part.valid_to(medoids, quick=quick), block, nearest)
+
+
+def nearest_to(points: Items, medoids: Items, *, quick: bool = False) -> Nearest:
+    nearest = new_nearest(points.n)
+    _fill(nearest, points, None, medoids, quick=quick)
+    return nearest
 
 
 def nearest_slots(points: Items, medoids: Items) -> Indices:
     """Each point's nearest medoid, with the definition applied only to near-ties."""
-    nearest = new_nearest(points.n)
-    _fill(nearest, points, None, medoids, quick=True)
+    nearest = nearest_to(points, medoids, quick=True)
     [close] = (nearest.second <= nearest.first * (1 + 4 * QUICK_ERROR)).nonzero()
     _fill(nearest, points, close, medoids, quick=False)
     return nearest.slots

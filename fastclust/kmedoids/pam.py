@@ -5,9 +5,10 @@ from functools import partial
 import numpy as np
 
 from fastclust.kmedoids.matrix import Matrix
+from fastclust.kmedoids.prices import prices_at
 from fastclust.kmedoids.search import Search
 from fastclust.kmedoids.sums import Levels
-from fastclust.kmedoids.table import Table, prices_at
+from fastclust.kmedoids.table import Table
 from fastclust.runtime.arrays import Array
 
 
@@ -23,7 +24,8 @@ def build(matrix: Matrix, k: int) -> Array:
         if medoids and cost == 0:
             return np.array([*medoids, *table.rows[is_open]][:k])
         table.follow(levels, cost)
-        move = table.best(is_open, slice(0, 1), partial(prices_at, matrix, levels), must_gain=False)
+        price = partial(prices_at, points, matrix.weights, matrix.pool, levels)
+        move = table.best(is_open, slice(0, 1), price, must_gain=False)
         assert move
         column = points.column(points, move.row)
         nearest = np.minimum(column, nearest) if medoids else column

@@ -5,8 +5,9 @@ import numpy as np
 from fastclust.geometry.dissimilarity.items import Items
 from fastclust.kmedoids.assignment import Assignment
 from fastclust.kmedoids.fasterpam import descend
+from fastclust.kmedoids.prices import Move
 from fastclust.kmedoids.search import Search
-from fastclust.kmedoids.table import Move, Table
+from fastclust.kmedoids.table import Table
 from fastclust.runtime.arrays import Array
 from fastclust.runtime.progress import Advance, silent
 

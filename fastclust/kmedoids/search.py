@@ -2,16 +2,19 @@
 
 import copy
 from collections.abc import Iterable
+from functools import reduce
+from operator import or_
 from typing import Self
 
 import numpy as np
 
-from fastclust.kmedoids.assignment import Assignment, Nearest, new_nearest, rank
+from fastclust.kmedoids.assignment import Assignment, Nearest, nearest_to, new_nearest, rank
 from fastclust.kmedoids.matrix import Matrix
+from fastclust.kmedoids.prices import Move, prices_at
 from fastclust.kmedoids.sums import Levels
-from fastclust.kmedoids.table import Move, Table, prices_at
+from fastclust.kmedoids.table import Table
 from fastclust.runtime.arrays import Array, Doubles
-from fastclust.runtime.exact import ZERO, Expansion, exact_dot
+from fastclust.runtime.exact import ZERO, Expansion
 from fastclust.runtime.jit import inline, kernel
 from fastclust.runtime.simd import lane_of, to_float64
 from fastclust.sources.rows import DenseRows, read
@@ -88,29 +91,17 @@ class Search:
         relative, absolute = _MARGIN * self.matrix.relative, _MARGIN * self.matrix.absolute
         return self._column(row) <= self._nearest.first * (1 + relative) + absolute
 
-    def _price(self, move: Move) -> Expansion:
-        matrix, k = self.matrix, len(self.medoids)
-        [ids] = (self._may_serve(move.row) | self._may_serve(self.medoids[move.slot])).nonzero()
-        if not len(ids):
-            return ZERO
-        block = matrix.points.take(ids).valid_to(
-            matrix.pool.take(np.append(self.medoids, move.row))
-        )
-        before = block[:, :k].min(axis=1)
-        block[:, move.slot] = np.inf
-        return exact_dot(
-            np.tile(matrix.weights[ids], 2), np.concatenate([block.min(axis=1), -before])
-        )
-
     def _prices(self, moves: list[Move]) -> Iterable[Expansion]:
-        """For many moves, it pays to measure every point's two nearest medoids once."""
-        matrix = self.matrix
-        if len(moves) <= 4 + len(self.medoids) // 4:
-            return map(self._price, moves)
-        slots, _, first, second = Assignment(
-            matrix.points, matrix.weights, matrix.pool, self.medoids
-        ).nearest
-        return prices_at(matrix, Levels(slots, first, second), moves)
+        """Only the points that some arriving or leaving medoid may serve are measured."""
+        points, weights, pool = self.matrix.points, self.matrix.weights, self.matrix.pool
+        rows = {row for move in moves for row in (move.row, self.medoids.item(move.slot))}
+        if 2 * len(rows) < len(self.medoids):
+            [ids] = reduce(or_, map(self._may_serve, rows)).nonzero()
+            if not len(ids):
+                return [ZERO] * len(moves)
+            points, weights = points.take(ids), weights[ids]
+        slots, _, first, second = nearest_to(points, pool.take(self.medoids))
+        return prices_at(points, weights, pool, Levels(slots, first, second), moves)
 
     def swap(self, move: Move) -> None:
         column = self.matrix.candidates.searchsorted(move.row)

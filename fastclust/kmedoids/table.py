@@ -10,47 +10,37 @@ partial sum, which is at most the sums' volume.
 """
 
 import math
-from collections.abc import Callable, Iterable, Iterator
-from itertools import groupby
-from typing import NamedTuple
 
 import numpy as np
 
 from fastclust.kmedoids.matrix import Matrix
+from fastclust.kmedoids.prices import Move, Price
 from fastclust.kmedoids.sums import Levels, Sums
 from fastclust.runtime.arrays import Array, Doubles
-from fastclust.runtime.exact import ZERO, Expansion, exact_dot, expansion_of
+from fastclust.runtime.exact import ZERO
+from fastclust.runtime.jit import kernel
+from fastclust.runtime.simd import load, minimum, store
+from fastclust.sources.rows import COLUMNS
 
 _MOST_ROUNDING = 2.0**-24  # of the cost; beyond it, the sums are made afresh
 _SPARE = 1.01
 
 
-class Move(NamedTuple):
-    row: int  # in the pool
-    slot: int
-
-
-Price = Callable[[list[Move]], Iterable[Expansion]]
-
-
-def prices_at(matrix: Matrix, levels: Levels, moves: list[Move]) -> Iterator[Expansion]:
-    """For exact `levels`. The moves of one row share its column and its gain."""
-    members = {slot: np.flatnonzero(levels.slots == slot) for slot in {move.slot for move in moves}}
-    for row, group in groupby(moves, lambda move: move.row):
-        column = matrix.points.column(matrix.pool, row)
-        kept, lost = np.minimum(column, levels.lows), np.minimum(column, levels.highs)
-        gain = _change(matrix.weights, levels.lows, kept, np.flatnonzero(kept != levels.lows))
-        is_loss = lost != kept
-        for move in group:
-            ids = members[move.slot][is_loss[members[move.slot]]]
-            yield expansion_of([*gain, *_change(matrix.weights, kept, lost, ids)])
-
-
-def _change(weights: Doubles, before: Doubles, after: Doubles, ids: Array) -> Expansion:
-    if not len(ids):
-        return ZERO
-    own = weights[ids]
-    return exact_dot(np.concatenate([own, -own]), np.concatenate([after[ids], before[ids]]))
+@kernel
+def _fill_changes(
+    gains: Doubles, losses: Doubles, places: Array, is_open: Array, least: Doubles, changes: Doubles
+) -> float:
+    """Each open candidate's cheapest move, and infinity for the others. Return the least of all."""
+    for column in range(0, gains.shape[0], COLUMNS):
+        loss = load(losses, (0, column), COLUMNS)
+        for slot in range(1, losses.shape[0]):
+            loss = minimum(load(losses, (slot, column), COLUMNS), loss)
+        store(least, column, loss - load(gains, column, COLUMNS))
+    lowest = np.inf
+    for at in range(places.shape[0]):
+        changes[at] = least[places[at]] if is_open[at] else np.inf
+        lowest = minimum(changes[at], lowest)
+    return lowest
 
 
 class Table:
@@ -82,10 +72,10 @@ class Table:
 
     def best(self, is_open: Array, slots: slice, price: Price, *, must_gain: bool) -> Move | None:
         """The cheapest move of an open row to one of `slots`. The lowest row, then slot, wins."""
-        rows, places = self.rows[is_open], self._places[is_open]
-        gains, losses, error = self._sums.gains[places], self._sums.losses[slots], self._error
-        changes = losses.min(axis=0)[places] - gains
-        if not len(rows) or ((least := changes.item(changes.argmin())) >= error and must_gain):
+        rows, places, error = self.rows, self._places, self._error
+        gains, losses, changes = self._sums.gains, self._sums.losses[slots], np.empty(len(rows))
+        least = _fill_changes(gains, losses, places, is_open, np.empty(len(gains)), changes)
+        if least >= (error if must_gain else math.inf):
             return None
         limit = min(least + 2 * error, error if must_gain else math.inf)
         [close] = (changes <= limit).nonzero()
@@ -94,7 +84,7 @@ class Table:
         moves = [
             Move(rows.item(at), slots.start + offset)
             for at in close.tolist()
-            for offset in (losses[:, places[at]] - gains[at] <= limit).nonzero()[0].tolist()
+            for offset in (losses[:, places[at]] - gains[places[at]] <= limit).nonzero()[0].tolist()
         ]
         if error == 0 or (len(moves) == 1 and (least < -error or not must_gain)):
             return moves[0]
