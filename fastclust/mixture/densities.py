@@ -44,14 +44,14 @@ class Model(NamedTuple):
 
     form: int
     constants: Doubles  # (k + QUAD,), the weighted log density at each mean
-    means: Doubles  # (k + QUAD, width); they may be whitened or scaled, about the origin in row k
+    origin: Doubles  # (width,), which is taken from the rows as they are loaded; or empty
+    means: Doubles  # (k + QUAD, width), about it; or whitened, about the mean in row k
     scales: Doubles  # likewise, 1 / standard deviation; when round, only the first column
     factors: Doubles  # (k or 1, width, width), transposed: a row for each whitened column
-    offsets: Doubles  # like `means`, about that origin; empty unless densities come from products
-    norms: Doubles  # of the offsets, squared; infinite where a product would cancel
+    norms: Doubles  # of the means, squared, if densities come from products; infinite if it cancels
 
 
-NO_MODEL = Model(0, *(np.empty((0,) * rank) for rank in (1, 2, 2, 3, 2, 1)))
+NO_MODEL = Model(0, *(np.empty((0,) * rank) for rank in (1, 1, 2, 2, 3, 1)))
 
 
 def model_of(mixture: Mixture) -> Model:
@@ -69,7 +69,7 @@ def model_of(mixture: Mixture) -> Model:
         diagonals[:] = factors.reshape(k, -1)
     np.log(mixture.weights, constants[:k], where=mixture.weights > 0)
     constants[:k] += np.log(diagonals).sum(axis=-1) - d / 2 * math.log(2 * math.pi)
-    model = Model(form, constants, means, scales, triangles, NO_MODEL.offsets, NO_MODEL.norms)
+    model = Model(form, constants, NO_MODEL.origin, means, scales, triangles, NO_MODEL.norms)
     has_shortcut = kind == "tied" or (kind != "full" and d > FEW_COLUMNS)
     return _about_one_origin(model, mixture) if has_shortcut else model
 
@@ -77,21 +77,21 @@ def model_of(mixture: Mixture) -> Model:
 def _about_one_origin(model: Model, mixture: Mixture) -> Model:
     """The heaviest mean is the origin, for as long as no digits are lost."""
     (k, d), kind, factors = mixture.means.shape, mixture.kind, mixture.factors
-    origin, offsets = mixture.heaviest_mean, np.zeros(model.means.shape)
-    own = mixture.means - origin
-    if kind != "spherical":
-        own = own * factors if kind == "diag" else np.einsum("jc,co->jo", own, factors)
-        if not np.abs(own).max() < _FARTHEST_MEAN:
-            return model
-    offsets[:k, :d], offsets[k, :d] = own, origin
-    if kind != "spherical":
-        model = model._replace(form=_SCALED if kind == "diag" else _WHITENED, means=offsets)
-    if kind == "diag" or d <= FEW_COLUMNS:
+    origin, own = mixture.heaviest_mean, mixture.means - mixture.heaviest_mean
+    scaled = np.einsum("jc,co->jo", own, factors) if kind == "tied" else own * model.scales[:k, :d]
+    if not np.abs(scaled).max() < _FARTHEST_MEAN:
         return model
-    norms = np.einsum("jc,jc->j", offsets, offsets)
-    norms[k] = 0  # That row holds the origin.
-    norms[np.sqrt(norms) * model.scales[:, 0] > _FARTHEST_FOR_PRODUCTS] = np.inf
-    return model._replace(offsets=offsets, norms=norms)
+    means = np.zeros(model.means.shape)
+    means[:k, :d] = {"tied": scaled, "diag": -scaled, "spherical": own}[kind]
+    norms = NO_MODEL.norms
+    if kind != "diag" and d > FEW_COLUMNS:
+        norms = np.einsum("jc,jc->j", means, means)
+        norms[np.sqrt(norms) * model.scales[:, 0] > _FARTHEST_FOR_PRODUCTS] = np.inf
+    means[k, :d] = origin
+    if kind == "tied":
+        return model._replace(form=_WHITENED, means=means, norms=norms)
+    form = _SCALED if kind == "diag" else _ROUND
+    return model._replace(form=form, origin=means[k], means=means, norms=norms)
 
 
 def density_cost(model: Model, d: int) -> float:
@@ -159,36 +159,33 @@ def _by_differences(model: Model, block: Block, columns: Doubles, d: int, r: int
 
 
 @inline
-def _by_products(model: Model, block: Block, d: int, r: int, j: int) -> None:
+def _by_products(model: Model, block: Block, columns: Doubles, d: int, r: int, j: int) -> None:
     """For one strip, and four components from j on."""
-    quad, products = (j, j + 1, j + 2, j + 3), _products(block.shifted, r, model.offsets, j, d)
+    quad, products = (j, j + 1, j + 2, j + 3), _products(columns, r, model.means, j, d)
     squares = muladd(products, -2, load(block.norms, r, STRIP) + take(model.norms, quad, 0, 1))
     squares = squares * take(model.scales, quad, 0, 1) * take(model.scales, quad, 0, 1)
     store(block.shares, (j, r), _log_density(squares, take(model.constants, quad, 0, 1)))
 
 
 @inline
-def _prepare_products(model: Model, block: Block, d: int, r: int) -> None:
+def _fill_norms(block: Block, columns: Doubles, d: int, r: int) -> None:
     norms = full(0.0, _WIDE, 1)
     for column in range(d):
-        if model.form == _ROUND:
-            x = load(block.columns, (column, r), _WIDE) - model.offsets[block.k, column]
-            store(block.shifted, (column, r), x)
-        x = load(block.shifted, (column, r), _WIDE)
+        x = load(columns, (column, r), _WIDE)
         norms = muladd(x, x, norms)
     store(block.norms, r, norms)
 
 
 @inline
 def _by_columns(model: Model, block: Block, d: int) -> None:
-    columns = block.shifted if model.form == _WHITENED else block.columns
+    columns = block.whitened if model.form == _WHITENED else block.columns
     for r in range(0, HEIGHT, _WIDE):
         if model.norms.shape[0]:
-            _prepare_products(model, block, d, r)
+            _fill_norms(block, columns, d, r)
         for j in range(0, block.k, QUAD):
             if model.norms.shape[0] and not bits(load(model.norms, j, QUAD) == np.inf):
                 for strip in range(r, r + _WIDE, STRIP):
-                    _by_products(model, block, d, strip, j)
+                    _by_products(model, block, columns, d, strip, j)
             else:
                 for first in range(j, minimum(j + QUAD, block.k), 2):
                     _by_differences(model, block, columns, d, r, first)
@@ -196,14 +193,12 @@ def _by_columns(model: Model, block: Block, d: int) -> None:
 
 @inline
 def _by_scaled_columns(model: Model, block: Block, d: int) -> None:
+    """The model's means are scaled and negated, which spares a subtraction."""
     for r in range(0, HEIGHT, _WIDEST):
-        for column in range(d):  # The sign spares one in the loop below.
-            x = load(block.columns, (column, r), _WIDEST)
-            store(block.shifted, (column, r), model.means[block.k, column] - x)
         for j in range(block.k):
             squares = full(0.0, _WIDEST, 1)
             for column in range(d):
-                x = load(block.shifted, (column, r), _WIDEST)
+                x = load(block.columns, (column, r), _WIDEST)
                 scaled = muladd(x, model.scales[j, column], model.means[j, column])
                 squares = muladd(scaled, scaled, squares)
             store(block.shares, (j, r), _log_density(squares, model.constants[j]))
@@ -221,7 +216,7 @@ def fill_log_densities(model: Model, block: Block, d: int) -> None:
         for r in range(0, HEIGHT, STRIP):
             _center_strip(block, r, model.means, block.k, d)
             for first in range(0, d, QUAD):
-                store(block.shifted, (first, r), _whiten(block.strip, model.factors[0], first, d))
+                store(block.whitened, (first, r), _whiten(block.strip, model.factors[0], first, d))
     _by_columns(model, block, d)
 
 

@@ -178,16 +178,7 @@ def _list_shared(block: Block, terms: Terms, first: int) -> int:
 
 
 @inline
-def _fill_powers(block: Block, origin: Doubles) -> None:
-    for r in range(HEIGHT):
-        for column in range(0, origin.shape[0], COLUMNS):
-            offset = load(block.rows, (r, column), COLUMNS) - load(origin, column, COLUMNS)
-            store(block.powers, (0, column // COLUMNS, r, 0), offset)
-            store(block.powers, (1, column // COLUMNS, r, 0), offset * offset)
-
-
-@inline
-def _add_together(block: Block, count: int, j: int, moments: Moments) -> None:
+def _add_together(block: Block, count: int, origin: Doubles, j: int, moments: Moments) -> None:
     """A matrix product for four components from j on, with half the operations."""
     for place in range(QUAD):
         masses = full(0.0, 8, 1)
@@ -198,12 +189,12 @@ def _add_together(block: Block, count: int, j: int, moments: Moments) -> None:
     for column in range(0, moments.firsts.shape[1], _REGISTER):
         firsts = take(moments.firsts, quad, column, _REGISTER)
         squares = take(moments.squares, quad, column, _REGISTER)
-        strip, lane, at = column // COLUMNS, column % COLUMNS, 0
+        middle, at = load(origin, column, _REGISTER), 0
         while True:
             r, at = block.members[at], at + 1
             mass = take(block.quad, (0, 1, 2, 3), r, 1)
-            firsts = muladd(load(block.powers, (0, strip, r, lane), _REGISTER), mass, firsts)
-            squares = muladd(load(block.powers, (1, strip, r, lane), _REGISTER), mass, squares)
+            offset = load(block.rows, (r, column), _REGISTER) - middle
+            firsts, squares = muladd(offset, mass, firsts), muladd(offset * offset, mass, squares)
             if at == count:
                 break
         store(moments.firsts, (j, column), firsts)
@@ -212,17 +203,13 @@ def _add_together(block: Block, count: int, j: int, moments: Moments) -> None:
 
 @inline
 def add_block(block: Block, d: int, terms: Terms, moments: Moments) -> None:
-    has_powers = False
     for first in range(0, block.k, QUAD):
         central, stop = -1, minimum(first + QUAD, block.k)
         for j in range(first, stop):
             central = j if terms.is_central[j] else central
         shared = _list_shared(block, terms, first) if central >= 0 else 0
         if shared:
-            if not has_powers:
-                _fill_powers(block, terms.origins[central])
-            has_powers = True
-            _add_together(block, shared, first, moments)
+            _add_together(block, shared, terms.origins[central], first, moments)
         for j in range(first, stop):
             if not (shared and terms.is_central[j]):
                 _add_alone(block, d, terms, j, moments)

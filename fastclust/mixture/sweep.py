@@ -80,7 +80,7 @@ def _sweep(
     d = rows.values.shape[1]
     for top in range(start, stop, HEIGHT):
         count = minimum(stop - top, HEIGHT)
-        load_block(rows, weights, top, count, block)
+        load_block(rows, weights, model.origin, top, count, block)
         if request.partition.shape[0]:
             _take_partition(request.partition, top, count, block)
         else:

@@ -162,8 +162,8 @@ def read(_: Any, rows: Any, ids: Any, column: Any, lanes: Any) -> Typed:
 
 
 @inline
-def read_padded(rows: Rows, i: int | np.uint32, column: int) -> Vector:
-    """`COLUMNS` values of row `i` as float64, with zeros past its end."""
+def read_padded(rows: Rows, i: int | np.uint32 | Vector, column: int) -> Vector:
+    """`COLUMNS` values of row `i`, or of a vector of rows, as float64, with zeros past its end."""
     x, left = to_float64(read(rows, i, column, COLUMNS)), rows.values.shape[1] - column
     return where(iota(COLUMNS) < left, x, 0.0) if left < COLUMNS else x
 
