@@ -10,7 +10,9 @@ from fastclust.density import projection
 from fastclust.geometry.centers import WIDEST_BY_DIFFERENCES, Centers
 from fastclust.geometry.frame import ROUNDOFF, SUM_BLOCK, Frame, median_of_rows, slack_for
 from fastclust.geometry.order import spatial_order
+from fastclust.geometry.quantized import as_slack, margin_for
 from fastclust.geometry.tree import Tree, build_tree
+from fastclust.geometry.words import Codes, codes_of
 from fastclust.runtime.arrays import Array, Doubles, Floats, Indices, round_up
 from fastclust.runtime.cpu import LANES
 from fastclust.runtime.jit import kernel
@@ -24,6 +26,8 @@ from fastclust.sources.rows import COLUMNS, DenseRows, Rows, as_rows, read_padde
 _LARGEST = 2.0**46  # Clamping only brings rows closer, and scores cannot overflow.
 _LONGEST_ROTATED = 1e6  # in units; the rounding of a rotation then stays within `Reach`'s margin
 _LONGEST_FOR_PRODUCTS = 100  # in units
+_GLANCE = 256  # rows
+_NARROWEST_IN_WORDS, _FEWEST_IN_WORDS = 24, 1000  # columns and rows
 _CELLS_AT_ONCE = 2**17
 
 
@@ -38,6 +42,11 @@ class Targets(NamedTuple):
     centers: Centers  # the rows, padded to whole tiles
     ids: Indices
     tree: Tree  # over the first `COLUMNS` columns, with one node at the top
+    codes: Codes | None  # the rows again, if they are scored in 16 bits
+
+    @property
+    def dtype(self) -> type:
+        return type(self.codes)
 
 
 @kernel
@@ -69,6 +78,14 @@ def _narrowed(points: Points, origin: Doubles, unit: float, axes: Doubles | None
     return out
 
 
+def _pays_in_words(n: int, sample: Floats) -> bool:
+    """Whether the blur of 16 bits, which widens a ball in each column, leaves little in doubt."""
+    if (d := sample.shape[1]) < _NARROWEST_IN_WORDS or n < _FEWEST_IN_WORDS:
+        return False
+    length = np.sqrt(np.median(np.einsum("ij,ij->i", sample, sample)))
+    return bool(as_slack(margin_for(d)).rounding * length * d < 0.5)
+
+
 def tight_rings(targets: Targets, inner: float) -> Array:
     """For each tile, how many rings around it lie in one box whose diagonal is at most `inner`."""
     tree, tiles = targets.tree, targets.tree.sizes[0]
@@ -86,22 +103,23 @@ def tight_rings(targets: Targets, inner: float) -> Array:
 class Embedding:
     """The rows of all `parts`, in turn, divided by `unit`.
 
-    Their distances are the true ones, within the slack of `geometry/frame.py`. If `truncates`
-    allows, and then `is_whole` is false, they may be less: only some principal axes are kept.
+    Their distances are the true ones, within the slack of `geometry/frame.py`. If the unit
+    `is_radius` of the search, only some principal axes may be kept. Then `is_whole` is false, and
+    distances may be less.
 
     Attributes
     ----------
     order : the row at each place in the spatial order
     """
 
-    def __init__(self, parts: Sequence[Points], unit: float, *, truncates: bool) -> None:
+    def __init__(self, parts: Sequence[Points], unit: float, *, is_radius: bool) -> None:
         first, n, axes = parts[0], sum(part.n for part in parts), None
         origin = median_of_rows(first)
         length = 2 * max(part.extent.magnitude for part in parts) * first.d**0.5
         if projection.pays(n, first.d) and length < _LONGEST_ROTATED * unit:
             with single_threaded_blas():
                 sample = first.at(projection.sample_of(first.n))
-                axes = projection.principal_axes(sample, unit if truncates else None)
+                axes = projection.principal_axes(sample, unit if is_radius else None)
                 pieces = [_narrowed(part, origin, unit, axes) for part in parts]
         else:
             pieces = [_narrowed(part, origin, unit, None) for part in parts]
@@ -111,11 +129,9 @@ class Embedding:
         self._frame = Frame(scale, np.zeros_like(scale))
         self.order = spatial_order(Points(rows, lazy=True), self._frame)
         self._rows = rows
-        typical = (
-            np.median(np.abs(rows[projection.sample_of(n)]).max(axis=1))
-            if d > WIDEST_BY_DIFFERENCES
-            else np.inf
-        )
+        glance = rows[:: 1 + n // _GLANCE]
+        typical = np.median(np.abs(glance).max(axis=1)) if d > WIDEST_BY_DIFFERENCES else np.inf
+        self._in_words = is_radius and _pays_in_words(n, glance)
         self._by_products = bool(typical < _LONGEST_FOR_PRODUCTS)
 
     def _tiles(self, ids: Indices) -> Floats:
@@ -130,14 +146,16 @@ class Embedding:
     def _targets(self, ids: Indices) -> Targets:
         rows = self._tiles(ids)
         (size, d), bias = rows.shape, np.zeros((len(rows), 1), np.float32)
-        if self._by_products:
-            bias[:, 0] = np.einsum("ij,ij->i", rows, rows, dtype=np.float64) / -2
         slack = slack_for(d, min(d, SUM_BLOCK) + d // SUM_BLOCK, by_products=self._by_products)
+        if codes := codes_of(rows) if self._in_words else None:
+            slack = as_slack(codes.margin)
+        elif self._by_products:
+            bias[:, 0] = np.einsum("ij,ij->i", rows, rows, dtype=np.float64) / -2
         centers = Centers(size, d, 0, rows, np.empty((0, 0, 0), np.float32), bias, ids, slack)
         boxed = Frame(self._frame.scale[:COLUMNS], self._frame.shift[:COLUMNS])
         tree = build_tree(as_rows(rows), boxed, widest_top=LANES)
         tree.halves[:] *= 1 + 8 * ROUNDOFF  # for its own rounding, and that of a gap to its middle
-        return Targets(centers, ids, tree)
+        return Targets(centers, ids, tree, codes)
 
     @cached_property
     def everyone(self) -> Targets:

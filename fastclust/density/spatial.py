@@ -21,7 +21,7 @@ _UNITS_ACROSS = 2.0**5  # the data, when no radius gives a unit
 def _prepare(parts: list[Vectors], reach: Reach, limit: float) -> tuple[Embedding, Walker]:
     """To walk from the last part to the first, with the outer radius as the unit."""
     inner, outer = reach.radii(limit)
-    embedding = Embedding([positions_of(part) for part in parts], outer, truncates=True)
+    embedding = Embedding([positions_of(part) for part in parts], outer, is_radius=True)
     ball = Ball(limit, inner / outer if embedding.is_whole else -1.0, 1.0)
     return embedding, Walker(parts[-1], parts[0], ball)
 
@@ -68,5 +68,5 @@ def kth_in_space(items: Vectors, k: int, reach: Reach) -> Doubles:
     sample = positions.at(slice(None, None, items.n // 64 + 1))
     spread = float(np.median(np.abs(sample - np.median(sample, axis=0)).max(axis=1)))
     unit = max((spread or positions.extent.magnitude) / _UNITS_ACROSS, 1e-150)
-    embedding = Embedding([positions], unit, truncates=False)
+    embedding = Embedding([positions], unit, is_radius=False)
     return kth_values(embedding, Walker(items, items, Ball(0.0, -1.0, math.inf)), reach, unit, k)

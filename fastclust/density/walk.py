@@ -11,15 +11,18 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastclust.density.embedding import Queries, Targets
+from fastclust.geometry.centers import Centers
 from fastclust.geometry.dissimilarity.formulas import Formula
 from fastclust.geometry.dissimilarity.pairs import pair_value
 from fastclust.geometry.dissimilarity.vectors import Vectors
 from fastclust.geometry.frame import highest_score, lowest_score, tolerance
+from fastclust.geometry.quantized import Packing, new_packing, quantize_row
 from fastclust.geometry.tiles import pack, score_tile, squared_norms
 from fastclust.geometry.tree import Tree
+from fastclust.geometry.words import Codes, load_words, score_words
 from fastclust.runtime.arrays import Array, Floats, Indices, aligned_zeros
 from fastclust.runtime.cpu import LANES
-from fastclust.runtime.jit import generic, inline, kernel
+from fastclust.runtime.jit import generic, inline, kernel, variant
 from fastclust.runtime.pool import PerWorker, spread
 from fastclust.runtime.simd import (
     Vector,
@@ -68,6 +71,8 @@ class Bench(NamedTuple):
     box: Floats  # (2, COLUMNS), the tile's corners
     stack: Array  # of heights and nodes
     keys: Indices  # (LANES,), for the task
+    packing: Packing  # the tile's rows in 16 bits
+    words: Floats  # and transposed
 
 
 @generic
@@ -129,10 +134,25 @@ def set_outer(radius: Vector, targets: Targets, bench: Bench) -> None:
     store(bench.limits, (_REACH, 0), where(radius >= 0, reach * reach, -np.inf))
 
 
+@generic
+def _load_words(codes: Codes | None, queries: Queries, bench: Bench) -> None:
+    """Float32 scores need none."""
+
+
+@variant(_load_words, Codes)
+def _quantize_queries(codes: Codes, queries: Queries, bench: Bench) -> None:
+    for lane in range(LANES):
+        quantize_row(
+            queries.rows, bench.ids[lane], queries.frame, codes.margin, bench.packing, lane
+        )
+    load_words(bench.packing.rows, bench.packing.lanes, bench.words)
+
+
 @inline
 def _load_tile(queries: Queries, tile: int, ball: Ball, targets: Targets, bench: Bench) -> None:
     store(bench.ids, 0, iota(LANES) + tile * LANES)
     pack(queries.rows, bench.ids, queries.frame, bench.tile)
+    _load_words(targets.codes, queries, bench)
     is_real = iota(LANES) < queries.ids.shape[0] - tile * LANES
     norms = squared_norms(bench.tile, targets.centers.d)
     inner = lowest_score(
@@ -176,12 +196,24 @@ def _lanes_near(tree: Tree, slot: int, bench: Bench) -> int:
     return int(bits(squares <= load(bench.limits, (_REACH, 0), LANES)))
 
 
+@generic
+def _fill_scores(codes: Codes | None, centers: Centers, bench: Bench) -> None:
+    norms = load(bench.limits, (_NORMS, 0), LANES)
+    score_tile(bench.tile, centers.d, norms, centers, bench.ids, LANES, bench.scores)
+
+
+@variant(_fill_scores, Codes)
+def _fill_from_words(codes: Codes, centers: Centers, bench: Bench) -> None:
+    own = bench.packing.rows
+    terms = load(own.steps, 0, LANES), load(own.squares, 0, LANES), full(np.uint32(0), LANES, 1)
+    score_words(codes, bench.words, terms, bench.ids, LANES, bench.scores)
+
+
 @inline
 def _score(targets: Targets, node: int, bench: Bench) -> bool:
     """Say if any pair may be within reach."""
     store(bench.ids, 0, iota(LANES) + node * LANES)
-    norms, centers = load(bench.limits, (_NORMS, 0), LANES), targets.centers
-    score_tile(bench.tile, centers.d, norms, centers, bench.ids, LANES, bench.scores)
+    _fill_scores(targets.codes, targets.centers, bench)
     return bool(bits(least_scores(bench) <= load(bench.limits, (_OUTER, 0), LANES)))
 
 
@@ -267,7 +299,8 @@ def _new_bench(width: int, heights: int) -> Bench:
     tile, scores, limits = (aligned_zeros((rows, LANES), np.float32) for rows in (width, LANES, 4))
     box, stack = np.zeros((2, COLUMNS), np.float32), np.zeros((LANES * heights, 2), np.int64)
     ids, keys = np.zeros((2, LANES), np.uint32)
-    return Bench(ids, tile, scores, limits, box, stack, keys)
+    words = aligned_zeros((width // 2, LANES), np.float32)
+    return Bench(ids, tile, scores, limits, box, stack, keys, new_packing(LANES, width), words)
 
 
 class Walker:

@@ -22,7 +22,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastclust.geometry.frame import ROUNDOFF, Frame
+from fastclust.geometry.frame import ROUNDOFF, Frame, Slack
 from fastclust.runtime.arrays import CACHE_LINE, Array, Floats, Indices, aligned_zeros, round_up
 from fastclust.runtime.cpu import LANES, WORDS
 from fastclust.runtime.jit import inline
@@ -93,6 +93,15 @@ def margin_for(d: int) -> Margin:
     turn = 2 * math.asin(min(rounding * (1 + share) / LENGTH, 1)) * longest
     terms = [longest, 1 - share, 2 * share * longest**2, turn, 3 * _SHORTEST]
     return Margin(*np.array(terms, np.float32))
+
+
+def as_slack(margin: Margin) -> Slack:
+    """The same bounds in the form of `frame.py`, which knows only the row's length.
+
+    With |z|**2 <= 2|y|**2 + 2t**2, the share 2g becomes 6g of |y|**2 and 4g of t**2.
+    """
+    share, turn = margin.gap / margin.longest**2 / 2, margin.turn / margin.longest
+    return Slack(*np.array([5 * share, 7 * share, 1.01 * turn, 2 * margin.underflow], np.float32))
 
 
 @inline

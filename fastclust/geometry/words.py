@@ -47,7 +47,7 @@ from fastclust.runtime.simd import (
     where,
 )
 from fastclust.runtime.simd.lists import look_up
-from fastclust.sources.rows import Rows
+from fastclust.sources.rows import COLUMNS, Rows
 
 QUAD = 4  # words transposed, or pairs multiplied, at once
 Terms = tuple[Vector, Vector, Vector]  # of a tile's rows: steps, squares, and spills in 8 bits
@@ -88,6 +88,15 @@ def encode(narrow: Floats, shifts: Doubles, codes: Codes) -> None:
             codes.factors[j, 0], codes.factors[j, 1] = -2 * centers.steps[j], centers.squares[j]
         largest = maximum(centers.steps[j], largest)
     codes.largest_step[0] = largest
+
+
+def codes_of(rows: Floats) -> Codes:
+    """For rows that are in their frame already."""
+    (n, d), codes = rows.shape, new_codes(*rows.shape)
+    padded = np.zeros((n, round_up(d, COLUMNS)), np.float32)
+    padded[:, :d] = rows
+    encode(padded, np.ones(n), codes)
+    return codes
 
 
 @inline

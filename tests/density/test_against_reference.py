@@ -8,7 +8,7 @@ from sklearn.neighbors import kneighbors_graph, radius_neighbors_graph
 from threadpoolctl import threadpool_limits
 
 from fastclust import DBSCAN, density, pairwise_distances, reference
-from fastclust.density import counting, projection
+from fastclust.density import counting, embedding, projection
 from tests.support import NUMERIC_METRICS, clustered, problems, rows_for
 
 
@@ -38,9 +38,12 @@ def some_distance(X, share, metric="euclidean", **params):
     st.sampled_from([0, 0.002, 0.02, 0.1, 0.5, 1]),
     st.sampled_from([1, 2, 3, 5, 20]),
     st.booleans(),
+    st.booleans(),
     st.sampled_from(["never", "after a search", "after a trial"]),
 )
-def test_hard_rows_give_the_references_labels(problem, share, min_samples, projects, gives_up):
+def test_hard_rows_give_the_references_labels(
+    problem, share, min_samples, projects, in_words, gives_up
+):
     X = problem.X[: 2000 // int(problem.X.shape[1] ** 0.7 + 6)]
     weights = (
         problem.weights
@@ -49,6 +52,7 @@ def test_hard_rows_give_the_references_labels(problem, share, min_samples, proje
     )
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(projection, "pays", lambda n, d: projects)
+        patch.setattr(embedding, "_pays_in_words", lambda n, sample: in_words)
         patch.setattr(counting, "_LEAST_BUDGET", 64 if gives_up == "never" else 1)
         patch.setattr(counting, "_HOPELESS", 0 if gives_up == "after a trial" else 1)
         patch.setattr(counting, "_TRIAL_STEP", 2)

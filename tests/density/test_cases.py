@@ -65,6 +65,22 @@ def test_pairs_that_float32_cannot_tell_from_eps_need_the_slack(monkeypatch):
     assert ((density.dbscan(X, 1, 2).labels >= 0) != expected).any()
 
 
+def test_pairs_that_16_bits_cannot_tell_from_eps_need_the_slack(monkeypatch):
+    rng = np.random.default_rng(0)
+    starts, steps = rng.standard_normal((2, 600, 30))
+    lengths = np.tile([1 + 1e-9, 1 - 1e-9], 300)
+    X = np.r_[starts, starts + steps * (lengths / np.linalg.norm(steps, axis=1))[:, None]]
+    expected = np.tile(lengths < 1, 2)
+    np.testing.assert_array_equal(density.dbscan(X, 1, 2).labels >= 0, expected)
+    as_slack, none = embedding.as_slack, np.float32(0)
+    monkeypatch.setattr(
+        embedding,
+        "as_slack",
+        lambda margin: as_slack(margin)._replace(rounding=none, cancellation=none),
+    )
+    assert ((density.dbscan(X, 1, 2).labels >= 0) != expected).any()
+
+
 @pytest.mark.parametrize("metric", ["euclidean", "chebyshev", "haversine"])
 def test_a_million_rows_within_eps_take_little_memory(metric):
     X = np.random.default_rng(0).random((1_000_000, 2))
