@@ -1,13 +1,18 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint bench
+.PHONY: demo test stress lint bench
 
 demo: .venv/.base
 	$(BIN)/fastclust demo
 
 test: .venv/.dev
 	$(BIN)/pytest -q -n auto --maxprocesses 4
+
+# Fresh cases for each property, with bounds checking.
+EXAMPLES ?= 3500
+stress: .venv/.dev
+	NUMBA_BOUNDSCHECK=1 EXAMPLES=$(EXAMPLES) $(BIN)/pytest -q -n auto -m hypothesis tests
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

@@ -1,10 +1,5 @@
 """Start-up, memory, and how time grows with rows and shrinks with threads."""
 
-import os
-import subprocess
-import sys
-import timeit
-import tracemalloc
 from functools import partial
 
 import pytest
@@ -12,6 +7,7 @@ from threadpoolctl import threadpool_limits
 
 from bench import contenders
 from bench.bench_fits import describe
+from bench.measures import best_time, peak_bytes, python
 from fastclust import KMeans
 
 FIRST_FIT = """
@@ -26,17 +22,6 @@ for _ in range(2):
     times.append(time.perf_counter() - began)
 print(times[0] - times[1])
 """
-
-
-def python(*arguments, **environment):
-    command = [sys.executable, "-c", *map(str, arguments)]
-    return subprocess.run(
-        command, env=os.environ | environment, check=True, capture_output=True
-    ).stdout
-
-
-def best_time(call):
-    return min(timeit.repeat(call, number=1, repeat=3))
 
 
 @pytest.mark.parametrize("module", ["numba", "fastclust"])
@@ -57,10 +42,7 @@ def bench_memory(contest, benchmark, workload):
     X = workload.load()
     fit = partial(KMeans(workload.k, random_state=0).fit, X)
     contest("scaling", describe(workload), "extra memory / allowance", fit, 1)
-    tracemalloc.start()
-    fit()
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
+    peak = peak_bytes(fit)
     benchmark.extra_info["figure"] = (
         f"{peak / 1e6:.0f} / {(X.nbytes + 32 * len(X)) / 1e6 + 100:.0f} MB"
     )

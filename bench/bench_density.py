@@ -1,6 +1,5 @@
 """DBSCAN beside the peers."""
 
-import tracemalloc
 from functools import cache, partial
 
 import numpy as np
@@ -9,6 +8,7 @@ from sklearn.neighbors import NearestNeighbors
 
 import fastclust
 from bench import contenders, workloads
+from bench.measures import peak_bytes
 
 LIBRARIES = (*contenders.ESTIMATOR_LIBRARIES, "dbscan")
 MIN_SAMPLES = 10
@@ -135,10 +135,7 @@ def bench_dbscan_ten_million(contest, benchmark):
         1,
         partial(fit, X[: 10**5]),
     )
-    tracemalloc.start()
-    fit(X)
-    peak = tracemalloc.get_traced_memory()[1] + X.nbytes
-    tracemalloc.stop()
+    peak = peak_bytes(fit, X) + X.nbytes
     benchmark.extra_info["figure"] = f"{benchmark.stats['min']:.1f} s, {peak / 1e6:,.0f} MB"
 
 

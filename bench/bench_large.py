@@ -2,7 +2,6 @@
 
 import subprocess
 import sys
-import tracemalloc
 from functools import partial
 
 import numpy as np
@@ -11,6 +10,7 @@ import pytest
 
 import fastclust
 from bench import contenders
+from bench.measures import peak_bytes
 
 ROWS, COLUMNS, K, ITERATIONS = 20_000_000, 16, 64, 30
 MAPPED = {
@@ -59,13 +59,7 @@ def mapped(tmp_path_factory):
 def bench_mapped(contest, benchmark, mapped, name):
     model = getattr(fastclust, name)(16, random_state=0, **MAPPED[name])
 
-    def peak():
-        tracemalloc.start()
-        model.fit(mapped)
-        size = tracemalloc.get_traced_memory()[1]
-        tracemalloc.stop()
-        return size
-
+    peak = partial(peak_bytes, model.fit, mapped)
     size = contest(
         "mapped",
         name,

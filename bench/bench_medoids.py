@@ -1,7 +1,6 @@
 """k-medoids and the dissimilarities beside the peers, and against known answers."""
 
 import json
-import tracemalloc
 from functools import partial
 
 import numpy as np
@@ -13,6 +12,7 @@ from scipy.spatial.distance import pdist, squareform
 
 import fastclust
 from bench import contenders, workloads
+from bench.measures import peak_bytes
 
 JOBS = [
     ("pam", "tabular/letter", 5000, "float64", 26),
@@ -91,10 +91,7 @@ def bench_million_medoids(contest, benchmark, library):
     )
     benchmark.extra_info["inertia"] = cost(X, medoids)
     if library == "fastclust":
-        tracemalloc.start()
-        call(X)
-        peak = tracemalloc.get_traced_memory()[1]
-        tracemalloc.stop()
+        peak = peak_bytes(call, X)
         benchmark.extra_info["figure"] = f"{benchmark.stats['min']:.2f} s, {peak / 1e6:.0f} MB"
 
 

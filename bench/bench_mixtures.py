@@ -1,6 +1,5 @@
 """Gaussian mixtures beside scikit-learn's."""
 
-import tracemalloc
 from functools import partial
 
 import numpy as np
@@ -9,6 +8,7 @@ import sklearn.mixture
 
 import fastclust
 from bench import workloads
+from bench.measures import peak_bytes
 from fastclust.mixture.parameters import KINDS, covariance_shape, has_matrices
 
 CLASSES = {"fastclust": fastclust.GaussianMixture, "scikit-learn": sklearn.mixture.GaussianMixture}
@@ -93,13 +93,11 @@ def bench_mixture_memory(contest, benchmark, folder, job):
     kind, file, n, k = job
     X = workloads.sampled(folder, file, n, "float64")
 
-    def peak():
-        tracemalloc.start()
-        fastclust.GaussianMixture(k, covariance_type=kind, max_iter=2, random_state=0).fit(X)
-        size = tracemalloc.get_traced_memory()[1]
-        tracemalloc.stop()
-        return size
-
+    peak = partial(
+        peak_bytes,
+        fastclust.GaussianMixture(k, covariance_type=kind, max_iter=2, random_state=0).fit,
+        X,
+    )
     size = contest(
         "mixture memory",
         describe(kind, file.split("/")[1], X, k),

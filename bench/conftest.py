@@ -1,4 +1,5 @@
 import time
+import timeit
 from pathlib import Path
 
 import pytest
@@ -6,6 +7,7 @@ import pytest
 from bench import workloads
 
 _PAUSE = 0.3  # seconds for the last contender's threads to stop spinning
+_ENOUGH_SECONDS, _ENOUGH_ROUNDS = 0.3, 50  # The first few rounds after a pause are slow ones.
 
 
 def pytest_addoption(parser):
@@ -35,13 +37,16 @@ def folder(request):
 
 @pytest.fixture
 def contest(benchmark):
-    """Time `call` for one cell of a table, as the best of `rounds`, and return its result."""
+    """Time `call` for one cell of a table, as the best of `rounds` or more. Return its result."""
 
     def run(table, row, column, call, rounds, warm_up=None):
         (warm_up or call)()
         time.sleep(_PAUSE)
         benchmark.extra_info.update(table=table, row=row, column=column)
         benchmark.group = f"{table}: {row}"
-        return benchmark.pedantic(call, rounds=rounds)
+        result, times = benchmark.pedantic(call, rounds=rounds), benchmark.stats.stats.data
+        while sum(times) < _ENOUGH_SECONDS and len(times) < _ENOUGH_ROUNDS:
+            benchmark.stats.update(timeit.timeit(call, "import gc; gc.enable()", number=1))
+        return result
 
     return run

@@ -171,7 +171,7 @@ def _split(X: Any) -> tuple[list[tuple[Any, str]], Array, dict[Any, tuple[list[A
     }
     return (
         [(columns[at].label, _kind(columns[at].cells)) for at in numeric],
-        np.ascontiguousarray(values[:, numeric]),
+        np.ascontiguousarray(values if len(numeric) == len(columns) else values[:, numeric]),
         others,
     )
 

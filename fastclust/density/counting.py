@@ -121,10 +121,10 @@ class Counter:
         tasks = PerWorker(
             lambda: Counting(_zeros(n, np.inf), weights, size, self._enough, scope.mirrors)
         )
-        totals = tasks[0].totals
+        totals, wanted = tasks[0].totals, self._enough / (weights.mean() if len(weights) else 1)
         # A mirrored pair adds to a row of another tile, so each worker needs its own totals.
         is_cut_short = self._walker.walk(
-            lambda worker: tasks[worker * scope.mirrors], queries, targets, scope, is_due
+            lambda worker: tasks[worker * scope.mirrors], queries, targets, scope, is_due, wanted
         )
         for worker in tasks.keys() - {0}:
             totals += tasks[worker].totals

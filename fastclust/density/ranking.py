@@ -77,7 +77,7 @@ def kth_values(embedding: Embedding, walker: Walker, reach: Reach, unit: float, 
     tasks = PerWorker(
         lambda: Ranking(values, np.empty((LANES, k)), np.empty(LANES, np.float32), reach)
     )
-    walker.walk(tasks.__getitem__, embedding.themselves(targets), targets, Scope())
+    walker.walk(tasks.__getitem__, embedding.themselves(targets), targets, Scope(), wanted=k)
     out = np.empty(n)
     out[targets.ids] = values[:n]
     return out

@@ -316,13 +316,18 @@ class Walker:
         targets: Targets,
         scope: Scope,
         is_due: Array | None = None,
+        wanted: float = 0,
     ) -> Array:
-        """`task_for` is given the worker. Return a mask of the tiles that used up their budget."""
+        """Return a mask of the tiles that used up their budget.
+
+        `task_for` is given the worker, and `wanted` is how many neighbours a query looks for.
+        """
         tiles, tree, d = len(queries.homes), targets.tree, targets.centers.d
         is_cut_short = np.ones(tiles, bool) if is_due is None else is_due.copy()
         benches = PerWorker(lambda: _new_bench(len(queries.frame.scale), len(tree.sizes)))
         # The work is not known beforehand. Taking it to be large keeps chunks short for Ctrl-C.
-        met = min(tree.sizes[0], LANES ** (scope.rings[1] - 1), 4.0 ** min(d, 20), scope.budget)
+        around = 4.0 ** min(d, 20) + 4 * wanted / LANES
+        met = min(tree.sizes[0], LANES ** (scope.rings[1] - 1), around, scope.budget)
         spread(
             lambda start, stop, worker: _walk(
                 task_for(worker),

@@ -34,12 +34,17 @@ def remember_columns(estimator: BaseEstimator, count: int | None, names: Array |
             setattr(estimator, attribute, value)
 
 
+def _plainly_matches(estimator: Any, X: Any) -> bool:
+    """scikit-learn's own check takes longer than a small prediction."""
+    if hasattr(estimator, "feature_names_in_"):
+        return list(getattr(X, "columns", ())) == list(estimator.feature_names_in_)
+    return isinstance(X, np.ndarray) and (X.ndim != 2 or X.shape[1] == estimator.n_features_in_)
+
+
 def check_columns(estimator: BaseEstimator, X: Any) -> None:
     """Raise unless `estimator` is fitted, and on the columns that `X` has."""
     if not hasattr(estimator, "n_features_in_"):
         check_is_fitted(estimator)  # Strings and other objects have no columns.
         return
-    # scikit-learn's checks take longer than a small prediction, so a plain match skips them.
-    is_plain = isinstance(X, np.ndarray) and not hasattr(estimator, "feature_names_in_")
-    if not (is_plain and (X.ndim != 2 or X.shape[1] == estimator.n_features_in_)):
+    if not _plainly_matches(estimator, X):
         validate_data(estimator, X, skip_check_array=True, reset=False)

@@ -12,7 +12,7 @@ from fastclust.runtime.simd import bits, full, lane_of, load, minimum
 from fastclust.runtime.simd.lists import append_eight
 from fastclust.sources.rows import COLUMNS, PAST_THE_END, SparseRows, entries
 
-_SHORT = 64  # A walk is kept to when it takes at most this many steps more than twice a shortcut.
+_SHORT = 64  # entries of a centre, up to which the definition is walked
 _LEAST_SHARE = 2.0**-30  # of |c|**2; a shortcut's result below it has lost too many digits
 
 
@@ -89,7 +89,7 @@ def sparse_distance(rows: SparseRows, i: int, centers: Supported, j: int) -> flo
     (d * 2**-53)**2 * |c|**2 at the very most, so the difference keeps its digits.
     """
     start, stop, scale = entries(rows, i)
-    if centers.counts[j] > 2 * np.int64(stop - start) + _SHORT and not centers.always_walk:
+    if centers.counts[j] > _SHORT and not centers.always_walk:
         total, high, low = 0.0, centers.norms[j, 0], centers.norms[j, 1]
         for at in range(start, stop):
             c = centers.values[j, rows.columns[at]]

@@ -15,8 +15,9 @@ from fastclust.kmedoids.refine import refined
 from fastclust.kmedoids.search import Search
 from fastclust.kmedoids.table import Table, tables_for
 from fastclust.runtime.arrays import Array
+from fastclust.runtime.draws import new_stream
 from fastclust.sources.points import spans, weight_by
-from fastclust.sources.sampling import MANY_ROWS, by_importance, keep_rows, new_stream
+from fastclust.sources.sampling import MANY_ROWS, by_importance, keep_rows
 
 _SHORTLIST = 512  # rows, unless k needs more
 _NOMINEES = 250_000  # of very many rows

@@ -59,6 +59,11 @@ class Run:
     def history(self) -> History:
         return History(np.array(self._scores), tuple(self._collapses.values()))
 
+    @property
+    def log_likelihood(self) -> float:
+        """That which its last iteration began with."""
+        return self._scores[-1] if self._scores else -math.inf
+
     def _maximized(self, found: Statistics, before: Mixture | None) -> Mixture:
         mixture, starved, singular = maximize(
             self._kind, found, before, self.floor, self._lightest, lambda: self._auto_floor

@@ -1,7 +1,7 @@
 """A whole fit: a run of EM from each start, and the best of them."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
@@ -136,23 +136,17 @@ def fit_mixture(
                 "A warm start cannot change n_components, covariance_type or the columns."
             )
         given = Given(*(getattr(earlier.mixture, name) for name in Given._fields))
-    count = as_count(settings.n_init, "n_init")
-
-    reason: StopReason = "max_iter"  # of the latest run
-
-    def runs() -> Iterator[tuple[Run, StopReason]]:
-        nonlocal floor, reason
-        for number in range(count if given.means is None else 1):
-            run = _begin(data, settings, given, floor, generator(seed, number))
-            floor = run.floor  # Likelihoods compare only under the same one.
-            reason = _iterate(
-                run, number, settings, earlier.log_likelihood if earlier else -math.inf
-            )
-            yield run, reason
-            if reason == "callback":
-                return
-
-    run, own_reason = max(runs(), key=lambda each: each[0].history.log_likelihood[-1:].sum())
+    count, best = as_count(settings.n_init, "n_init"), None
+    for number in range(count if given.means is None else 1):
+        run = _begin(data, settings, given, floor, generator(seed, number))
+        floor = run.floor  # Likelihoods compare only under the same one.
+        reason = _iterate(run, number, settings, earlier.log_likelihood if earlier else -math.inf)
+        if best is None or run.log_likelihood > best[0].log_likelihood:
+            best = run, reason
+        if reason == "callback":
+            break
+    assert best
+    run, own_reason = best
     mixture, history = run.mixture, run.history
     labels, log_likelihood = data.holder.outcome(model_of(mixture))
     return Result(

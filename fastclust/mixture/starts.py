@@ -49,7 +49,7 @@ def _sample_size(k: int) -> int:
 
 def _draw(data: Observations, rng: np.random.Generator) -> tuple[Array, Doubles, Doubles]:
     ids, rows, weights = draw_rows(data.points, evenly(data.points, _sample_size(data.k)), rng)
-    return ids, rows.astype(np.float64), weights
+    return ids, rows.astype(np.float64, copy=False), weights
 
 
 class _Spreads(NamedTuple):
@@ -79,11 +79,13 @@ def _spreads(rows: Doubles, weights: Doubles) -> _Spreads:
 
 
 def _cluster(
-    offsets: Doubles, weights: Doubles, k: int, method: str, seed: int
+    offsets: Doubles, scale: Doubles, weights: Doubles, k: int, method: str, seed: int
 ) -> tuple[Indices, bool]:
     """The labels, and whether another rescaling is worth trying."""
     # Rounding to float32 hides what a change of units did to the last bits, and so to ties.
-    points = Points(offsets.clip(-1e30, 1e30).astype(np.float32), weights)
+    with np.errstate(over="ignore"):
+        scaled = np.divide(offsets, scale, out=np.empty(offsets.shape, np.float32))
+    points = Points(scaled.clip(-1e30, 1e30, out=scaled), weights)
     starts = Starts(
         Space(points), k, "random" if method == "random_from_data" else "k-means++", 1, seed
     )
@@ -126,18 +128,18 @@ def _best_trial(
     judged_as = (
         "diag" if kind == "full" and len(rows) < _ROWS_PER_CELL * k * rows.shape[1] else kind
     )
-    trials: list[_Trial] = []
+    offsets, trials = rows - middle, list[_Trial]()
 
     def scales() -> Iterator[Doubles]:
         if kind == "spherical":  # Its columns share one unit by definition.
-            yield np.full(1, np.abs(rows - middle).max() / 2**40 or 1)
+            yield np.full(1, np.abs(offsets).max() / 2**40 or 1)
             return
         yield from (local, broad)
         if len(trials) > 1:
             yield np.sqrt(max(trials, key=lambda trial: trial.log_likelihood).variances)
 
     for scale in scales():
-        labels, is_in_doubt = _cluster((rows - middle) / scale, weights, k, method, seed)
+        labels, is_in_doubt = _cluster(offsets, scale, weights, k, method, seed)
         if not any(_is_same_partition(labels, trial.labels, k) for trial in trials):
             trials.append(_judge(sample, judged_as, labels, step))
         if not is_in_doubt:

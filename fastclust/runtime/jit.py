@@ -3,7 +3,10 @@
 import functools
 import gc
 import inspect
-from collections.abc import Callable
+import signal
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any, TypeVar, cast, get_origin
 
 import numba
@@ -29,11 +32,30 @@ def _dispatcher(function: Callable[..., Any], **options: Any) -> Any:
     return dispatcher
 
 
+@contextmanager
+def _ctrl_c_deferred() -> Iterator[None]:
+    """LLVM calls back into Python through ctypes, which would swallow a `KeyboardInterrupt`."""
+    if threading.current_thread() is not threading.main_thread() or not callable(
+        signal.getsignal(signal.SIGINT)
+    ):
+        yield
+        return
+    caught: list[int] = []
+    handler = signal.signal(signal.SIGINT, lambda number, _: caught.append(number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, handler)
+        if caught:
+            signal.raise_signal(signal.SIGINT)
+
+
 def _compile(dispatcher: Any, arguments: tuple[Any, ...]) -> Any:
     was_collecting = gc.isenabled()
     gc.disable()  # The compiler makes so many objects that collecting takes a sixth of its time.
     try:
-        return dispatcher.compile(tuple(map(numba.typeof, arguments)))
+        with _ctrl_c_deferred():
+            return dispatcher.compile(tuple(map(numba.typeof, arguments)))
     finally:
         if was_collecting:
             gc.enable()

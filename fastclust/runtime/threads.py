@@ -62,6 +62,16 @@ def thread_count() -> int:
 _blas_lock = threading.Lock()
 
 
+def _renew_blas_lock() -> None:
+    """The thread that held it may not exist in a forked child."""
+    global _blas_lock
+    _blas_lock = threading.Lock()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_renew_blas_lock)
+
+
 @contextlib.contextmanager
 def single_threaded_blas() -> Iterator[None]:
     """BLAS's idle threads spin, and would take the cores from ours. The limit is process-wide."""

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fastclust.runtime.arrays import Array, Doubles
+from fastclust.runtime.pool import spread
 from fastclust.sources.memory import require_memory
 
 MOST_ROWS = 2**31 - 2**10  # Labels and row numbers are 32 bits wide.
@@ -13,6 +14,7 @@ MOST_COLUMNS = 2**20  # The 16-bit filters' error bounds hold up to here.
 MOST_SPARSE_COLUMNS = 2**26  # Each centre is dense, and then takes half a gigabyte.
 _READ_IN_PLACE = tuple(map(np.dtype, (np.float64, np.float32, np.uint8, np.float16)))
 _ROWS_SEARCHED_AT_ONCE = 4096
+_COLUMNS_AT_ONCE, _CELLS_AT_ONCE = 64, 2**16  # in a copy
 
 
 def is_sparse(values: object) -> bool:
@@ -109,6 +111,21 @@ def as_compressed(values: Any, name: str = "X") -> tuple[Any, np.dtype[Any]]:
     return matrix, dtype
 
 
+def _row_major_copy(array: Array, dtype: np.dtype[Any]) -> Array:
+    """On all threads. A frame's columns are read in blocks, whose lines stay in the cache."""
+    out, (n, d) = np.empty(array.shape, dtype), array.shape
+    width = _COLUMNS_AT_ONCE if array.flags.f_contiguous else d
+
+    def task(start: int, stop: int, _: int) -> None:
+        for top in range(start, stop, height := 1 + _CELLS_AT_ONCE // min(width, d)):
+            rows = slice(top, min(top + height, stop))
+            for left in range(0, d, width):
+                out[rows, left : left + width] = array[rows, left : left + width]
+
+    spread(task, n, array.size)
+    return out
+
+
 def as_matrix(
     values: ArrayLike, name: str = "X", most_columns: int = MOST_COLUMNS
 ) -> tuple[Array, np.dtype[Any]]:
@@ -127,7 +144,7 @@ def as_matrix(
             f"A row-major {stored} copy of {name}",
             "Pass a C-contiguous float or uint8 array, which is read in place.",
         )
-        array = np.array(array, stored, order="C")
+        array = _row_major_copy(array, stored)
     return array, center_dtype(dtype)
 
 

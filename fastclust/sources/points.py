@@ -168,7 +168,7 @@ class Points(Outline):
 
     def at(self, ids: Array | slice) -> Any:
         """These rows in float64, as kernels see them."""
-        values = self.X[ids].astype(np.float64)
+        values = (self.X[ids] if isinstance(ids, slice) else self.X.take(ids, 0)).astype(np.float64)
         return values * self.scales[ids, None] if self.on_sphere else values
 
     def as_centers(self, ids: Array | slice) -> Doubles:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastclust.runtime.arrays import Array, Doubles, Indices, read_only
+from fastclust.runtime.draws import new_stream, uniform_at
 from fastclust.runtime.jit import kernel
 from fastclust.runtime.simd import minimum
 from fastclust.sources.checks import is_sparse
@@ -16,10 +17,6 @@ from fastclust.sources.points import Points, spans
 from fastclust.sources.reorder import rows_at
 
 MANY_ROWS = 1_000_000  # Above it, no step may copy the rows or pass over them k times.
-# SplitMix64 (Steele, Lea and Flood 2014), whose draws can be had in any order.
-_STRIDE, _MIX, _REMIX = np.array(
-    [0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9, 0x94D049BB133111EB], np.uint64
-)
 
 
 class Chances(NamedTuple):
@@ -35,10 +32,6 @@ class Chances(NamedTuple):
 def generator(seed: int, run: int, stream: int = 0) -> np.random.Generator:
     """Each run has its own streams, so the order in which runs are done cannot matter."""
     return np.random.default_rng((run, stream, seed))
-
-
-def new_stream(rng: np.random.Generator) -> int:
-    return int(rng.integers(2**62))
 
 
 def evenly(rows: Outline, size: int) -> Chances:
@@ -68,19 +61,17 @@ def rate_for(size: float, total_error: float) -> float:
 def _keep(
     n: int, weights: Doubles, chances: Chances, place: int, kept: Array, worths: Doubles
 ) -> int:
-    count, state = 0, np.uint64(place) * _STRIDE
+    count = 0
     for i in range(n):
         weight = weights[i] if weights.shape[0] else 1.0
         if weight == 0:
             continue
-        state += _STRIDE
-        mixed = (state ^ state >> np.uint64(30)) * _MIX
-        mixed = (mixed ^ mixed >> np.uint64(27)) * _REMIX
+        place += 1
         chance = weight * chances.per_weight[chances.labels[i] if chances.labels.shape[0] else 0]
         if chances.errors.shape[0]:
             chance += weight * chances.errors[i] * chances.per_error
         chance += chances.per_row
-        if np.int64(mixed >> np.uint64(11)) < chance * 2.0**53:
+        if uniform_at(place) < chance:
             kept[count], worths[count], count = i, weight / minimum(chance, 1.0), count + 1
     return count
 

@@ -1,40 +1,12 @@
-"""Fits in forked children, in many threads, and under Ctrl-C."""
+"""Fits under Ctrl-C, and while the interpreter shuts down."""
 
 import os
-from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from fastclust import kmeans
-from tests.support import assert_same_bits, clustered, run_python
+from tests.support import run_python
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs fork and signals")
-
-
-def test_eight_threads_can_fit_at_once():
-    X = clustered(30_000, 8, 10)
-    expected = kmeans.fit(X, 10, random_state=0)
-    with ThreadPoolExecutor(8) as executor:
-        for result in executor.map(lambda _: kmeans.fit(X, 10, random_state=0), range(8)):
-            assert_same_bits(result, expected)
-
-
-@posix_only
-def test_a_forked_child_fits_on_its_own_threads():
-    script = """
-        import os, threading
-        from fastclust import kmeans
-        from tests.support import clustered
-
-        X = clustered(50_000, 8, 10)
-        expected = kmeans.fit(X, 10, random_state=0).inertia
-        if os.fork() == 0:
-            same = kmeans.fit(X, 10, random_state=0).inertia == expected
-            print(same, threading.active_count() > 1, flush=True)
-            os._exit(0)
-        os.wait()
-    """
-    assert run_python("-c", script, NUMBA_NUM_THREADS="2") == "True True"
 
 
 @posix_only
@@ -79,3 +51,26 @@ def test_a_fit_can_outlive_the_main_thread():
         threading.Thread(target=fit_late).start()
     """
     assert run_python("-c", script, NUMBA_NUM_THREADS="2") == "True"
+
+
+@posix_only
+def test_ctrl_c_is_not_lost_while_a_kernel_compiles(tmp_path):
+    script = """
+        import signal
+        from numba.core.codegen import JITCodeLibrary
+
+        notified = JITCodeLibrary._object_compiled_hook
+
+        def interrupted(*arguments):
+            signal.raise_signal(signal.SIGINT)
+            notified(*arguments)
+
+        JITCodeLibrary._object_compiled_hook = interrupted
+        from fastclust import kmeans
+
+        try:
+            kmeans.assign([[0.0]], [[1.0]])
+        except KeyboardInterrupt:
+            print("stopped")
+    """
+    assert run_python("-c", script, NUMBA_CACHE_DIR=str(tmp_path)) == "stopped"

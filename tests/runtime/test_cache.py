@@ -1,4 +1,5 @@
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -55,6 +56,13 @@ def test_a_change_in_another_file_replaces_the_entry(package):
     (package / "callee.py").write_text(CALLEE.format(2))
     assert call(package) == "2 compiled"
     assert len(list(package.rglob("*.kernel"))) == 1
+
+
+def test_processes_can_fill_a_cold_cache_at_once(package):
+    with ThreadPoolExecutor(4) as executor:
+        assert {each[0] for each in executor.map(call, [package] * 4)} == {"1"}
+    assert call(package) == "1 cached"
+    assert len(list(package.rglob("*shifted*"))) == 1
 
 
 def test_bounds_checking_has_its_own_entry(package):

@@ -121,14 +121,15 @@ class Gower:
         columns = columns_of(X, name)
         if len(columns) != len(self.codes):
             raise ValueError(f"{name} has {len(columns)} features, but needs {len(self.codes)}.")
-        values = np.empty((len(columns[0].cells), len(columns)))
+        values = np.empty((len(columns[0].cells), len(columns)), order="F")
         for at, (column, codes) in enumerate(zip(columns, self.codes, strict=True)):
             if codes is None:
                 values[:, at] = _quantities(column, name)
             else:
                 known = dict.fromkeys(_distinct(column.cells), _UNSEEN) | codes
                 values[:, at] = [known.get(cell, np.nan) for cell in column.cells.tolist()]
-        require_finite(np.where(np.isnan(values), 0, values), name)
+        if np.isinf(values).any():
+            require_finite(np.where(np.isnan(values), 0, values), name)
         return values
 
     def __call__(self, X: Any, name: str) -> Vectors:

@@ -26,6 +26,7 @@ from fastclust.geometry.dissimilarity.products import (
 )
 from fastclust.geometry.metric import lengths_of
 from fastclust.runtime.arrays import Array, Doubles
+from fastclust.runtime.jit import kernel
 from fastclust.sources.checks import as_matrix, is_sparse
 from fastclust.sources.outline import SMALLEST_MAGNITUDE
 from fastclust.sources.points import Points
@@ -165,21 +166,28 @@ def jaccard(X: ArrayLike, name: str) -> Vectors:
     return Vectors(_checked(points.X != 0, name), formulas.Overlap(if_both_empty=0.0), points.dtype)
 
 
+@kernel
+def _fill_cosines(rows: Doubles) -> None:
+    """By the C library, as `math.cos` is. NumPy's may differ from one CPU to another."""
+    for i in range(rows.shape[0]):
+        rows[i, 2] = math.cos(rows[i, 0])
+
+
 def haversine(X: ArrayLike, name: str) -> Vectors:
     points = Points(X, name=name)
     if points.d != 2:
         raise ValueError(f"Haversine needs 2 columns, latitude and longitude, not {points.d}.")
     places = points.at(slice(None))
-    is_outside = (abs(places) > np.array([0.5, 2]) * math.pi * _FLOAT32_ROUNDING).any(axis=1)
+    half_turn = math.pi * _FLOAT32_ROUNDING
+    is_outside = (abs(places[:, 0]) > half_turn / 2) | (abs(places[:, 1]) > 2 * half_turn)
     if is_outside.any():
         row = is_outside.argmax()
         raise ValueError(
             f"Haversine needs latitude, then longitude, in radians, but row {row} of {name} is "
             f"{places[row].tolist()}. Convert degrees with np.radians({name})."
         )
-    # NumPy's cosine may differ from one CPU to another.
-    cosines = np.fromiter(map(math.cos, places[:, 0].tolist()), np.float64, points.n)
-    items = Vectors(Points(np.c_[places, cosines]), formulas.Arc(2.0), np.dtype(np.float64))
+    _fill_cosines(rows := places.take([0, 1, 0], axis=1))
+    items = Vectors(Points(rows), formulas.Arc(2.0), np.dtype(np.float64))
     items.d = points.d
     return items
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from fastclust.kmeans.refine.hartigan import NOBODY, PANEL, Sample, State, relax, reseat
 from fastclust.runtime.arrays import Array, Doubles, Indices
+from fastclust.runtime.draws import new_stream, uniform_at
 from fastclust.runtime.jit import inline, kernel
 from fastclust.runtime.simd import load, maximum, minimum, store
 
@@ -15,7 +16,6 @@ _NOISE = 0.1  # in the ranking of clusters
 _BLIND_EVERY = 6  # failures in a row, any cluster is merged: the ranking can mislead
 _FOUND_A_CLUSTER = 0.1  # A move that gains this share of a mean cluster's inertia is free.
 _CLEAR_CUT = 4  # A merge costs about half its loss, and a split gains less than the error.
-_MULTIPLIER, _INCREMENT = np.uint64(6364136223846793005), np.uint64(1442695040888963407)  # Knuth's
 
 
 class Record(NamedTuple):
@@ -28,7 +28,7 @@ class Record(NamedTuple):
     merges: Doubles  # 1 more than the times that merging it has failed
     splits: Doubles
     moved: Array  # whether it was merged away and founded anew
-    random: Array  # (1,) uint64
+    random: Array  # (1,), the place in its stream
 
 
 class Progress(NamedTuple):
@@ -47,7 +47,7 @@ class Limits(NamedTuple):
 
 def new_record(state: State, labels: Indices, k: int, rng: np.random.Generator) -> Record:
     losses, errors, merges, splits = np.ones((4, k))
-    random = rng.integers(2**64, size=1, dtype=np.uint64)
+    random = np.array([new_stream(rng)])
     return Record(
         np.empty_like(state.memory),
         labels.copy(),
@@ -62,8 +62,8 @@ def new_record(state: State, labels: Indices, k: int, rng: np.random.Generator) 
 
 @inline
 def _uniform(random: Array) -> float:
-    random[0] = random[0] * _MULTIPLIER + _INCREMENT
-    return float(np.int64(random[0] >> np.uint64(11)) * 2.0**-53)
+    random[0] += 1
+    return uniform_at(random[0])
 
 
 @inline

@@ -13,9 +13,10 @@ from fastclust.geometry.supports import sparse_norms
 from fastclust.kmeans.refine.hartigan import Sample
 from fastclust.kmeans.result import Result
 from fastclust.runtime.arrays import Array, Doubles, Indices
+from fastclust.runtime.draws import new_stream
 from fastclust.sources.points import NONE, Points
 from fastclust.sources.rows import SparseRows, as_sparse_rows, padded
-from fastclust.sources.sampling import by_importance, keep_rows, new_stream
+from fastclust.sources.sampling import by_importance, keep_rows
 
 # A move in d dimensions changes a typical distance by its length over sqrt(d). This is a margin.
 _WEAR = 2.0

@@ -172,7 +172,8 @@ class Coverage:
         errors = row_errors(points, points.as_centers(np.array([first])), owners, size)
         self._cover = Cover(errors, owners, np.empty(size, np.uint32))
         self._benches = PerWorker(lambda: new_bench(points, MOST_CANDIDATES))
-        self.errors = errors  # padded with zeros to whole blocks
+        self.errors, self.weights = errors, np.zeros(size)  # padded with zeros to whole blocks
+        self.weights[: points.n] = points.weights_of(slice(None))
 
     def screen(self, rows: Array) -> list[float]:
         """Make `rows` the candidates. Return an upper bound on the gain of each."""

@@ -5,13 +5,12 @@ On a small problem, the Python between the steps of the pruned form takes longer
 
 import numpy as np
 
+from fastclust.kmeans.seeding.sampling import BLOCK, RUN, row_at
 from fastclust.runtime.arrays import Array, Doubles, aligned_zeros, round_up
 from fastclust.runtime.jit import inline, kernel
 from fastclust.runtime.simd import full, load, minimum, store, sum_lanes
 from fastclust.sources.points import Points
 
-_RUN = 16  # rows at a time, on every CPU
-_BLOCK = 8 * _RUN
 _MOST_CELLS = 8e5  # for one step
 _MOST_STEPS = 2000  # so that the kernel returns in time for Ctrl-C
 
@@ -23,43 +22,28 @@ def is_small(points: Points, k: int, trials: int) -> bool:
 
 @inline
 def _cover(
-    columns: Doubles, weights: Doubles, row: int, errors: Doubles, after: Doubles, blocks: Doubles
+    panels: Doubles, weights: Doubles, row: int, errors: Doubles, after: Doubles, blocks: Doubles
 ) -> float:
     """Fill the errors `after` choosing `row`, and the running inertia by `blocks`. Return it."""
-    inertia = 0.0
+    inertia, own, lane = 0.0, panels[row // RUN], row % RUN
     for block in range(blocks.shape[0]):
-        masses = full(0.0, _RUN, 1)
-        for at in range(block * _BLOCK, (block + 1) * _BLOCK, _RUN):
-            squares = full(0.0, _RUN, 1)
-            for column in range(columns.shape[0]):
-                difference = load(columns, (column, at), _RUN) - columns[column, row]
+        masses = full(0.0, RUN, 1)
+        for at in range(block * BLOCK, (block + 1) * BLOCK, RUN):
+            squares = full(0.0, RUN, 1)
+            for column in range(panels.shape[1]):
+                difference = load(panels, (at // RUN, column, 0), RUN) - own[column, lane]
                 squares += difference * difference
-            squares = minimum(squares, load(errors, at, _RUN))
+            squares = minimum(squares, load(errors, at, RUN))
             store(after, at, squares)
-            masses += squares * load(weights, at, _RUN)
+            masses += squares * load(weights, at, RUN)
         inertia += sum_lanes(masses)
         blocks[block] = inertia
     return inertia
 
 
-@inline
-def _draw(weights: Doubles, errors: Doubles, blocks: Doubles, uniform: float) -> int:
-    """A row of positive mass, whatever the rounding."""
-    place, block = uniform * blocks[blocks.shape[0] - 1], 0
-    while blocks[block] <= place and blocks[block] < blocks[blocks.shape[0] - 1]:
-        block += 1
-    place, row = place - (blocks[block - 1] if block else 0.0), 0
-    for i in range(block * _BLOCK, (block + 1) * _BLOCK):
-        mass = errors[i] * weights[i]
-        row, place = i if mass > 0 else row, place - mass
-        if place < 0:
-            break
-    return row
-
-
 @kernel
 def _choose(
-    columns: Doubles,
+    panels: Doubles,
     weights: Doubles,
     uniforms: Doubles,
     errors: Doubles,
@@ -75,11 +59,11 @@ def _choose(
         least = np.inf
         for trial in range(uniforms.shape[1] if step else 1):
             row = (
-                _draw(weights, errors[now], blocks[now], uniforms[step, trial])
+                row_at(weights, errors[now], blocks[now], uniforms[step, trial])
                 if step
                 else chosen[0]
             )
-            inertia = _cover(columns, weights, row, errors[now], errors[spare], blocks[spare])
+            inertia = _cover(panels, weights, row, errors[now], errors[spare], blocks[spare])
             if inertia < least:
                 least, chosen[step], best, spare = inertia, row, spare, best
         now, best = best, now
@@ -92,11 +76,13 @@ def choose_directly(
     points: Points, first: int, k: int, trials: int, rng: np.random.Generator
 ) -> list[int]:
     """k rows from `first` on, or fewer if every row then lies on a centre."""
-    n, size = points.n, round_up(points.n, _BLOCK)
-    columns, weights = aligned_zeros((points.d, size), np.float64), np.zeros(size)
-    columns[:, :n], weights[:n] = points.at(slice(None)).T, points.weights_of(slice(None))
-    errors, blocks = np.full((3, size), np.inf), np.empty((3, size // _BLOCK))
+    n, size = points.n, round_up(points.n, BLOCK)
+    panels, weights = aligned_zeros((size // RUN, points.d, RUN), np.float64), np.zeros(size)
+    rows = points.at(np.arange(size).clip(max=n - 1))
+    panels[:] = rows.reshape(-1, RUN, points.d).swapaxes(1, 2)
+    weights[:n] = points.weights_of(slice(None))
+    errors, blocks = np.full((3, size), np.inf), np.empty((3, size // BLOCK))
     chosen = np.full(k, first, np.int64)
-    count = _choose(columns, weights, rng.random((k, trials)), errors, blocks, chosen)
-    rows: list[int] = chosen[:count].tolist()
-    return rows
+    count = _choose(panels, weights, rng.random((k, trials)), errors, blocks, chosen)
+    found: list[int] = chosen[:count].tolist()
+    return found

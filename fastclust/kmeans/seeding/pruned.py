@@ -24,11 +24,7 @@ def _draw_batch(coverage: Coverage, size: int, rng: np.random.Generator) -> dequ
     A row drawn by its error now, and kept later with the chance (error then / error now), is
     drawn by its error then.
     """
-    points, mass = coverage.points, coverage.errors
-    if points.weighted:
-        mass = mass.copy()
-        mass[: points.n] *= points.weights
-    rows = draw(mass, size, rng)
+    rows = draw(coverage.weights, coverage.errors, size, rng)
     if not len(rows):
         return deque()
     thresholds = coverage.errors[rows] * rng.random(size)
