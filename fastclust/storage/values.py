@@ -148,11 +148,13 @@ def _parts(value: Any) -> tuple[str, dict[str, Any]]:
             else ("array", cells | {"dtype": value.dtype.str})
         )
     if is_sparse(value):
+        from scipy.sparse import sparray
+
         matrix = value.tocsr()
         arrays = {name: getattr(matrix, name) for name in ("data", "indices", "indptr")}
         return "sparse", {
             "shape": list(matrix.shape),
-            "is_array": not hasattr(matrix, "getrow"),
+            "is_array": isinstance(matrix, sparray),
             **arrays,
         }
     if hasattr(value, "write_ipc"):

@@ -128,6 +128,7 @@ def test_it_gives_scikit_learns_labels_on_any_threads(d, eps):
         pairwise_distances,
     ],
 )
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.EfficiencyWarning")
 def test_precomputed_distances_give_scikit_learns_labels(graph):
     X = clustered(600, 2, 6).round(1)
     D, options = graph(X), {"eps": 0.25, "metric": "precomputed"}
