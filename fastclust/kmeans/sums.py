@@ -42,9 +42,7 @@ _SPARE_TABLE_BYTES = 32e6
 
 class Table(NamedTuple):
     slices: Doubles  # (k, len(grid), width)
-    grid: (
-        Doubles  # the constant whose addition rounds a value to a slice's last bit; 0 for the last
-    )
+    grid: Doubles  # what is added to round a value to each slice's last bit; 0 for the last
 
 
 class Sums(NamedTuple):

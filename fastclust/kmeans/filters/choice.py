@@ -47,8 +47,9 @@ def first_filter(points: Points, k: int) -> type[Filter]:
     if points.is_sparse or points.is_mapped:
         return RowBounds
     # Sorting must be repaid by centres skipped, and each column multiplies the rows it takes
-    # to make a tile's box small.
-    if d <= 10 and k >= 2 * d * d + 2 and (n >= 500 * 2.5**d or (d <= 3 and k >= 128)):
+    # to make a tile's box small: beside the data, and beside a cluster.
+    is_dense = d <= 10 and n >= 500 * 2.5**d and (d <= 3 or n >= 40 * k)
+    if k >= 2 * d * d + 2 and (is_dense or (d <= 3 and k >= 128)):
         return Boxes
     return _bounds_filter(points, k)
 

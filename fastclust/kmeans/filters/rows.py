@@ -118,9 +118,7 @@ def _label_survivors(
             upcoming = survivors[at + LANES : minimum(at + 2 * LANES, count)]
             labels, lead, limit, second = _rank(form, rows, frame, centers, upcoming, bench)
             labels, pairs = settle(rows, centers, centers.everyone, k, limit, second, labels, bench)
-            ids = load(
-                bench.ids, 0, LANES
-            )  # Holding them across the scoring would spill registers.
+            ids = load(bench.ids, 0, LANES)  # Holding them this long would spill registers.
             lead = maximum(where(second > limit, lead, 0), 0)
             scatter(leads, ids, stored_lower(lead, look_up(travel, labels)))
             changed = bits((labels != gather(labeling.labels, ids)) & live)
