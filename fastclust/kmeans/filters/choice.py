@@ -21,6 +21,7 @@ FOR_SPARSE_ROWS = (Exhaustive.name, RowBounds.name)
 _CHEAPEST_WORTH_PRUNING = 15_000  # nanoseconds a pass
 _CHEAPEST_WORTH_PACKING = 1_000_000
 _FEWEST_WORTH_REPACKING = 24  # centres, if rows must be quantised anew in each pass
+_MANY_CENTERS = 200
 _PASSES_ON_TRIAL = 3
 
 
@@ -33,7 +34,7 @@ def _bounds_filter(points: Points, k: int) -> type[Filter]:
         return RowBounds
     if d >= 256 and 2 < k <= min(d, room):
         return CenterBounds
-    if k >= (48 if d >= 40 else 200) and room > 3:
+    if k >= (48 if d >= 40 else _MANY_CENTERS) and room > 3:
         return GroupBounds
     if has_copy and (d >= 96 or (d >= 8 and k * d >= 900)):
         return PackedRowBounds
@@ -60,7 +61,10 @@ def next_filter(current: Filter, points: Points, doubts: float) -> type[Filter] 
         return None
     if type(current) is Boxes and current.d > 3:
         is_paying = 2 * current.cost() < current.n * scoring_cost(points, current.k)
-        return None if is_paying else _bounds_filter(points, current.k)
+        other = _bounds_filter(points, current.k)
+        # Without room for groups, one bound for so many centres would clear few rows.
+        is_best = other is RowBounds and current.k >= _MANY_CENTERS and current.share < 0.5
+        return None if is_paying or is_best else other
     if type(current) is RowBounds and current.passes == _PASSES_ON_TRIAL:
         # Rows that are scored again and again repay a copy of half their size or less.
         is_busy = current.share > 0.4 and current.cost() > _CHEAPEST_WORTH_PACKING

@@ -9,7 +9,7 @@ from fastclust.geometry.metric import FLOAT64_RESOLUTION, resolution
 from fastclust.runtime.arrays import Doubles, Indices
 from fastclust.runtime.jit import kernel
 from fastclust.runtime.pool import spread
-from fastclust.runtime.simd import full, iota, lane_of, minimum
+from fastclust.runtime.simd import bits, full, gather, iota, lane_of, minimum, where
 from fastclust.sources.points import Points
 from fastclust.sources.rows import Rows, as_rows
 from fastclust.sources.sampling import MANY_ROWS
@@ -28,16 +28,19 @@ class Merge(NamedTuple):
 def _cheapest(
     rows: Rows, centers: Doubles, masses: Doubles, start: int, stop: int
 ) -> tuple[float, int, int]:
+    """Early and late clusters take turns, so that any range is equally much work."""
     least, later, earlier = np.inf, 0, 0
-    for j in range(start, stop):
+    for turn in range(start, stop):
+        j = masses.shape[0] - 1 - turn // 2 if turn % 2 else turn // 2
         for first in range(0, j, PAIRS):
-            others = minimum(iota(PAIRS) + first, j)
+            others = minimum(iota(PAIRS) + first, j - 1)
             distances = squared_distances(rows, full(np.uint32(j), PAIRS, 1), centers, others)
-            for other in range(first, minimum(first + PAIRS, j)):
-                mass = masses[j] / (masses[j] + masses[other]) * masses[other]
-                cost = mass * lane_of(distances, other - first)
-                if mass > 0 and cost < least:
-                    least, later, earlier = cost, j, other
+            mass = masses[j] / (masses[j] + gather(masses, others)) * gather(masses, others)
+            costs = where(mass > 0, mass * distances, np.inf)
+            for lane in range(PAIRS if bits(costs <= least) else 0):
+                cost = lane_of(costs, lane)
+                if cost < least or (cost == least and j < later):
+                    least, later, earlier = cost, j, first + lane
     return least, later, earlier
 
 

@@ -52,8 +52,7 @@ class Effort:
         )
 
     def most_failures(self, k: int) -> int:
-        """Few clusters have few pairs to merge and split."""
-        return self.failures * min(4 * k + 20, k * k + 3) // 4
+        return self.failures * (k + 5)
 
     def sample_size(self, points: Points, k: int) -> int:
         """All rows if they are not many more than the work pays for; 0 if it pays for too few."""
