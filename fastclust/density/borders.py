@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from fastclust.density.embedding import Queries, Targets
-from fastclust.density.walk import Bench, Scope, Walker, accept, wanting_node, wanting_row
+from fastclust.density.tasks import Bench, accept, wanting_node, wanting_row
+from fastclust.density.walk import Scope, Walker
 from fastclust.runtime.arrays import Array, Indices, round_up
 from fastclust.runtime.cpu import LANES
 from fastclust.runtime.jit import variant

@@ -5,16 +5,15 @@ from typing import NamedTuple
 import numpy as np
 
 from fastclust.density.embedding import Embedding, Queries, Targets, tight_rings
-from fastclust.density.walk import (
+from fastclust.density.tasks import (
     EVERY_LANE,
     Bench,
-    Scope,
-    Walker,
     accept,
     accept_tile,
     wanting_node,
     wanting_row,
 )
+from fastclust.density.walk import Scope, Walker
 from fastclust.runtime.arrays import Array, Doubles, round_up
 from fastclust.runtime.cpu import LANES
 from fastclust.runtime.jit import inline, variant

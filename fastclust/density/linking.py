@@ -9,11 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from fastclust.density.embedding import Embedding, Targets, tight_rings
-from fastclust.density.walk import (
+from fastclust.density.tasks import (
     EVERY_LANE,
     Bench,
-    Scope,
-    Walker,
     accept,
     accept_tile,
     begin,
@@ -22,6 +20,7 @@ from fastclust.density.walk import (
     wanting_node,
     wanting_row,
 )
+from fastclust.density.walk import Scope, Walker
 from fastclust.geometry.tree import Tree
 from fastclust.runtime.arrays import Array, Indices
 from fastclust.runtime.atomic import read_shared, replace_if, write_shared

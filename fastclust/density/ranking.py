@@ -7,16 +7,8 @@ import numpy as np
 
 from fastclust.density.embedding import Embedding, Targets
 from fastclust.density.reach import Reach
-from fastclust.density.walk import (
-    Ball,
-    Bench,
-    Scope,
-    Walker,
-    begin,
-    confirm,
-    set_outer,
-    wanting_node,
-)
+from fastclust.density.tasks import Ball, Bench, begin, confirm, set_outer, wanting_node
+from fastclust.density.walk import Scope, Walker
 from fastclust.runtime.arrays import Doubles, Floats, round_up
 from fastclust.runtime.cpu import LANES
 from fastclust.runtime.jit import inline, variant

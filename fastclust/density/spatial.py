@@ -11,7 +11,8 @@ from fastclust.density.embedding import Embedding
 from fastclust.density.linking import link
 from fastclust.density.ranking import kth_values
 from fastclust.density.reach import Reach, positions_of
-from fastclust.density.walk import Ball, Walker
+from fastclust.density.tasks import Ball
+from fastclust.density.walk import Walker
 from fastclust.geometry.dissimilarity.vectors import Vectors
 from fastclust.runtime.arrays import Array, Doubles
 

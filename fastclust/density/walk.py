@@ -1,8 +1,7 @@
 """A tile of queries meets the targets within its reach, from its own place outwards.
 
 Boxes rule out nodes, and float32 scores rule pairs out or in. The definition decides the rest.
-What is done with a neighbour, and which are still wanted, is up to a task: a named tuple with a
-variant of each of the generic functions here.
+What is done with a neighbour, and which are still wanted, is up to one of the `tasks`.
 """
 
 from collections.abc import Callable
@@ -11,21 +10,39 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastclust.density.embedding import Queries, Targets
+from fastclust.density.tasks import (
+    EVERY_LANE,
+    INNER,
+    NORMS,
+    OUTER,
+    REACH,
+    Ball,
+    Bench,
+    accept,
+    accept_tile,
+    begin,
+    confirm,
+    least_scores,
+    new_bench,
+    set_outer,
+    slot_of,
+    wanting_node,
+    wanting_row,
+)
 from fastclust.geometry.centers import Centers
 from fastclust.geometry.dissimilarity.formulas import Formula
 from fastclust.geometry.dissimilarity.pairs import pair_value
 from fastclust.geometry.dissimilarity.vectors import Vectors
-from fastclust.geometry.frame import highest_score, lowest_score, tolerance
-from fastclust.geometry.quantized import Packing, new_packing, quantize_row
+from fastclust.geometry.frame import lowest_score, tolerance
+from fastclust.geometry.quantized import quantize_row
 from fastclust.geometry.tiles import pack, score_tile, squared_norms
 from fastclust.geometry.tree import Tree
 from fastclust.geometry.words import Codes, load_words, score_words
-from fastclust.runtime.arrays import Array, Floats, Indices, aligned_zeros
+from fastclust.runtime.arrays import Array
 from fastclust.runtime.cpu import LANES
 from fastclust.runtime.jit import generic, inline, kernel, variant
 from fastclust.runtime.pool import PerWorker, spread
 from fastclust.runtime.simd import (
-    Vector,
     bits,
     full,
     iota,
@@ -38,21 +55,10 @@ from fastclust.runtime.simd import (
     store,
     where,
 )
-from fastclust.sources.rows import COLUMNS, Rows
+from fastclust.sources.rows import Rows
 
-EVERY_LANE = -1
 NO_LIMIT = 2**62
 _SHIFT = LANES.bit_length() - 1
-_BOX_ROUNDING = np.float32(1 + 2.0**-18)
-_NORMS, _INNER, _OUTER, _REACH = range(4)
-
-
-class Ball(NamedTuple):
-    """A neighbour's value is at most `limit`. The radii are in the embedding's units."""
-
-    limit: float
-    inner: float
-    outer: float
 
 
 class Scope(NamedTuple):
@@ -61,77 +67,6 @@ class Scope(NamedTuple):
     rings: tuple[int, int] = (0, 32)
     mirrors: bool = False  # Then the queries are the targets, and meet only later tiles.
     budget: int = NO_LIMIT  # of tiles to score
-
-
-class Bench(NamedTuple):
-    ids: Indices  # (LANES,)
-    tile: Floats  # (width, LANES)
-    scores: Floats  # (LANES, LANES)
-    limits: Floats  # by lane: |y|**2, the scores of the two balls, and the squared reach to a box
-    box: Floats  # (2, COLUMNS), the tile's corners
-    stack: Array  # of heights and nodes
-    keys: Indices  # (LANES,), for the task
-    packing: Packing  # the tile's rows in 16 bits
-    words: Floats  # and transposed
-
-
-@generic
-def begin(task: Any, tile: int, bench: Bench) -> None:
-    """Take up the queries of `tile`."""
-
-
-@generic
-def wanting_node(task: Any, tile: int, slot: int, bench: Bench) -> int:
-    """The lanes that may gain from the node in this `slot` of the tree."""
-    return EVERY_LANE
-
-
-@generic
-def wanting_row(task: Any, tile: int, j: int, bench: Bench) -> int:
-    return EVERY_LANE
-
-
-@generic
-def confirm(
-    task: Any, tile: int, lane: int, value: float, ball: Ball, targets: Targets, bench: Bench
-) -> bool:
-    """Whether a pair with this value, by the definition, is to be accepted."""
-    return value <= ball.limit
-
-
-@generic
-def accept(task: Any, tile: int, j: int, is_neighbor: Vector, bench: Bench) -> None:
-    """Target `j` is a neighbour of these lanes, and perhaps of others that did not want it."""
-
-
-@generic
-def accept_tile(
-    task: Any, tile: int, node: int, inner: Vector, outer: Vector, bench: Bench
-) -> bool:
-    """Take the scores of a whole tile of targets without a branch, if that can be done."""
-    return False
-
-
-@inline
-def least_scores(bench: Bench) -> Vector:
-    least = load(bench.scores, (0, 0), LANES)
-    for row in range(1, LANES):
-        least = minimum(load(bench.scores, (row, 0), LANES), least)
-    return least
-
-
-@inline
-def slot_of(tree: Tree, height: int, node: int) -> int:
-    return int(tree.firsts[height + 1] * LANES + node)
-
-
-@inline
-def set_outer(radius: Vector, targets: Targets, bench: Bench) -> None:
-    """A lane whose radius is negative meets nothing."""
-    within = tolerance(targets.centers.slack, load(bench.limits, (_NORMS, 0), LANES))
-    reach = (radius + within[2]) * _BOX_ROUNDING
-    store(bench.limits, (_OUTER, 0), where(radius >= 0, highest_score(radius, within), -np.inf))
-    store(bench.limits, (_REACH, 0), where(radius >= 0, reach * reach, -np.inf))
 
 
 @generic
@@ -158,8 +93,8 @@ def _load_tile(queries: Queries, tile: int, ball: Ball, targets: Targets, bench:
     inner = lowest_score(
         full(np.float32(ball.inner), LANES, 1), tolerance(targets.centers.slack, norms)
     )
-    store(bench.limits, (_NORMS, 0), norms)
-    store(bench.limits, (_INNER, 0), where(is_real, inner, -np.inf))
+    store(bench.limits, (NORMS, 0), norms)
+    store(bench.limits, (INNER, 0), where(is_real, inner, -np.inf))
     set_outer(where(is_real, np.float32(ball.outer), np.float32(-1)), targets, bench)
     for column in range(targets.tree.middles.shape[1]):
         y = load(bench.tile, (column, 0), LANES)
@@ -175,7 +110,7 @@ def _push(tree: Tree, height: int, parent: int, wanted: int, depth: int, bench: 
         offsets = maximum(bench.box[0, column] - middles, middles - bench.box[1, column])
         gaps = maximum(offsets - load(tree.halves, (at, column, 0), LANES), 0)
         squares = muladd(gaps, gaps, squares)
-    farthest = -least_lane(-load(bench.limits, (_REACH, 0), LANES))
+    farthest = -least_lane(-load(bench.limits, (REACH, 0), LANES))
     near = wanted & bits(
         (squares <= farthest) & (iota(LANES) < tree.sizes[height] - parent * LANES)
     )
@@ -193,12 +128,12 @@ def _lanes_near(tree: Tree, slot: int, bench: Bench) -> int:
         offsets = abs(load(bench.tile, (column, 0), LANES) - tree.middles[at, column, lane])
         gaps = maximum(offsets - tree.halves[at, column, lane], 0)
         squares = muladd(gaps, gaps, squares)
-    return int(bits(squares <= load(bench.limits, (_REACH, 0), LANES)))
+    return int(bits(squares <= load(bench.limits, (REACH, 0), LANES)))
 
 
 @generic
 def _fill_scores(codes: Codes | None, centers: Centers, bench: Bench) -> None:
-    norms = load(bench.limits, (_NORMS, 0), LANES)
+    norms = load(bench.limits, (NORMS, 0), LANES)
     score_tile(bench.tile, centers.d, norms, centers, bench.ids, LANES, bench.scores)
 
 
@@ -214,7 +149,7 @@ def _score(targets: Targets, node: int, bench: Bench) -> bool:
     """Say if any pair may be within reach."""
     store(bench.ids, 0, iota(LANES) + node * LANES)
     _fill_scores(targets.codes, targets.centers, bench)
-    return bool(bits(least_scores(bench) <= load(bench.limits, (_OUTER, 0), LANES)))
+    return bool(bits(least_scores(bench) <= load(bench.limits, (OUTER, 0), LANES)))
 
 
 @inline
@@ -229,12 +164,12 @@ def _meet(
     bench: Bench,
 ) -> None:
     formula, rows, others = exact
-    inner = load(bench.limits, (_INNER, 0), LANES)
-    if accept_tile(task, tile, node, inner, load(bench.limits, (_OUTER, 0), LANES), bench):
+    inner = load(bench.limits, (INNER, 0), LANES)
+    if accept_tile(task, tile, node, inner, load(bench.limits, (OUTER, 0), LANES), bench):
         return
     for row in range(minimum(targets.ids.shape[0] - node * LANES, LANES)):
         j, scores = node * LANES + row, load(bench.scores, (row, 0), LANES)
-        near = bits(scores <= load(bench.limits, (_OUTER, 0), LANES))
+        near = bits(scores <= load(bench.limits, (OUTER, 0), LANES))
         if not near:
             continue
         near &= wanting_row(task, tile, j, bench)
@@ -295,14 +230,6 @@ def _walk(
         is_open[tile] = budget == 0
 
 
-def _new_bench(width: int, heights: int) -> Bench:
-    tile, scores, limits = (aligned_zeros((rows, LANES), np.float32) for rows in (width, LANES, 4))
-    box, stack = np.zeros((2, COLUMNS), np.float32), np.zeros((LANES * heights, 2), np.int64)
-    ids, keys = np.zeros((2, LANES), np.uint32)
-    words = aligned_zeros((width // 2, LANES), np.float32)
-    return Bench(ids, tile, scores, limits, box, stack, keys, new_packing(LANES, width), words)
-
-
 class Walker:
     """Walks from `items`, to `others` under the same metric."""
 
@@ -324,7 +251,7 @@ class Walker:
         """
         tiles, tree, d = len(queries.homes), targets.tree, targets.centers.d
         is_cut_short = np.ones(tiles, bool) if is_due is None else is_due.copy()
-        benches = PerWorker(lambda: _new_bench(len(queries.frame.scale), len(tree.sizes)))
+        benches = PerWorker(lambda: new_bench(len(queries.frame.scale), len(tree.sizes)))
         # The work is not known beforehand. Taking it to be large keeps chunks short for Ctrl-C.
         around = 4.0 ** min(d, 20) + 4 * wanted / LANES
         met = min(tree.sizes[0], LANES ** (scope.rings[1] - 1), around, scope.budget)

@@ -15,9 +15,8 @@ from fastclust.kmedoids.refine import refined
 from fastclust.kmedoids.search import Search
 from fastclust.kmedoids.table import Table, tables_for
 from fastclust.runtime.arrays import Array
-from fastclust.runtime.draws import new_stream
 from fastclust.sources.points import spans, weight_by
-from fastclust.sources.sampling import MANY_ROWS, by_importance, keep_rows
+from fastclust.sources.sampling import MANY_ROWS, draw_by_importance
 
 _SHORTLIST = 512  # rows, unless k needs more
 _NOMINEES = 250_000  # of very many rows
@@ -37,12 +36,9 @@ def _draw(assignment: Assignment, size: int, rng: np.random.Generator) -> Assign
     if np.count_nonzero(weights) <= 1.5 * size:
         ids = np.flatnonzero(weights)
         return Assignment(pool.take(ids), weights[ids], pool, assignment.medoids)
-    masses, parts = weight_by(slots, weights, k), []
-    for at in spans(len(weights)):
-        chances = by_importance(first[at], slots[at], assignment.cost[0], masses, size)
-        kept, worth = keep_rows(at.stop - at.start, weights[at], chances, new_stream(rng))
-        parts.append((kept + at.start, worth))
-    ids, worth = map(np.concatenate, zip(*parts, strict=True))
+    blocks = ((at.start, slots[at], weights[at], first[at]) for at in spans(len(weights)))
+    masses = weight_by(slots, weights, k)
+    ids, worth = draw_by_importance(blocks, assignment.cost[0], masses, size, rng)
     return Assignment(pool.take(ids), worth, pool, assignment.medoids)
 
 

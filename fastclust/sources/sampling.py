@@ -1,6 +1,6 @@
 """Random streams, and weighted samples of the rows."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 from importlib import import_module
 from typing import Any, NamedTuple
@@ -40,18 +40,6 @@ def evenly(rows: Outline, size: int) -> Chances:
     return Chances(np.array([size / rows.total_weight]), per_row)
 
 
-def by_importance(
-    errors: Doubles, labels: Indices, total_error: float, masses: Doubles, size: int
-) -> Chances:
-    """For a sample that estimates any centres' cost (Bachem, Lucic and Krause 2017).
-
-    `masses` are the clusters' weights. Half of about `size` rows go to the clusters evenly and half
-    by error, so that neither a small cluster nor a far row is missed.
-    """
-    per_weight = size / (2 * len(masses)) / np.where(masses > 0, masses, 1)
-    return Chances(per_weight, 0.0, rate_for(size / 2, total_error), errors, labels)
-
-
 def rate_for(size: float, total_error: float) -> float:
     """The `per_error` that keeps about `size` rows. It is finite, for rows without error."""
     return min(size / float(total_error), 1e300) if total_error else 1e300
@@ -76,7 +64,7 @@ def _keep(
     return count
 
 
-def keep_rows(n: int, weights: Doubles, chances: Chances, place: int) -> tuple[Array, Doubles]:
+def _keep_rows(n: int, weights: Doubles, chances: Chances, place: int) -> tuple[Array, Doubles]:
     """The rows that are kept, and weights that undo their chances. No `weights` count as ones.
 
     Rows of positive weight take the places in a stream from `place` on, so it does not matter how
@@ -87,11 +75,34 @@ def keep_rows(n: int, weights: Doubles, chances: Chances, place: int) -> tuple[A
     return kept[:count].copy(), worths[:count].copy()
 
 
+def draw_by_importance(
+    blocks: Iterable[tuple[int, Indices, Doubles, Doubles]],
+    total_error: float,
+    masses: Doubles,
+    size: int,
+    rng: np.random.Generator,
+) -> tuple[Array, Doubles]:
+    """Rows and weights that estimate any centres' cost (Bachem, Lucic and Krause 2017).
+
+    A block is its first row, and its labels, weights and errors. `masses` are the clusters'
+    weights. Half of about `size` rows go to the clusters evenly and half by error, so that neither
+    a small cluster nor a far row is missed.
+    """
+    per_weight = size / (2 * len(masses)) / np.where(masses > 0, masses, 1)
+    per_error, parts = rate_for(size / 2, total_error), []
+    for top, labels, weights, errors in blocks:
+        chances = Chances(per_weight, 0.0, per_error, errors, labels)
+        kept, worths = _keep_rows(len(labels), weights, chances, new_stream(rng))
+        parts.append((kept + top, worths))
+    ids, worths = map(np.concatenate, zip(*parts, strict=True))
+    return ids, worths
+
+
 def _draw_part(
     chances: Chances, errors_of: Callable[[Points], Doubles] | None, stream: int, part: Points
 ) -> tuple[Array, Any, Doubles]:
     chances = chances._replace(errors=errors_of(part)) if errors_of else chances
-    ids, worths = keep_rows(part.n, part.weights, chances, stream + part.first_present)
+    ids, worths = _keep_rows(part.n, part.weights, chances, stream + part.first_present)
     return ids + part.first_row, rows_at(part.X, ids), worths
 
 

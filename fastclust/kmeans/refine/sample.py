@@ -12,11 +12,10 @@ from fastclust.geometry.metric import error_unit
 from fastclust.geometry.supports import sparse_norms
 from fastclust.kmeans.refine.hartigan import Sample
 from fastclust.kmeans.result import Result
-from fastclust.runtime.arrays import Array, Doubles, Indices
-from fastclust.runtime.draws import new_stream
+from fastclust.runtime.arrays import Doubles, Indices
 from fastclust.sources.points import NONE, Points
 from fastclust.sources.rows import SparseRows, as_sparse_rows, padded
-from fastclust.sources.sampling import by_importance, keep_rows
+from fastclust.sources.sampling import draw_by_importance
 
 # A move in d dimensions changes a typical distance by its length over sqrt(d). This is a margin.
 _WEAR = 2.0
@@ -86,18 +85,6 @@ def is_clear_cut(points: Points, best: Result) -> bool:
     return bool(np.sum(sums, axis=0).max() < most_error)
 
 
-def _draw_rows(
-    points: Points, best: Result, size: int, rng: np.random.Generator
-) -> tuple[Array, Doubles]:
-    masses, parts = masses_of(points, best), []
-    for top, labels, weights, errors in error_blocks(points, best):
-        chances = by_importance(errors, labels, best.inertia, masses, size)
-        kept, worths = keep_rows(len(labels), weights, chances, new_stream(rng))
-        parts.append((kept + top, worths))
-    ids, worths = map(np.concatenate, zip(*parts, strict=True))
-    return ids, worths
-
-
 def _compress(values: Any, is_sparse: bool) -> tuple[SparseRows, Doubles]:
     """Rows about an origin in their midst, so that products keep their digits; and that origin."""
     n, d = values.shape
@@ -115,7 +102,8 @@ def draw_sample(points: Points, best: Result, size: int, rng: np.random.Generato
         ids = np.flatnonzero(points.present())
         weights = np.full(len(ids), points.weights_of(ids))
     else:
-        ids, weights = _draw_rows(points, best, size, rng)
+        blocks, masses = error_blocks(points, best), masses_of(points, best)
+        ids, weights = draw_by_importance(blocks, best.inertia, masses, size, rng)
     rows, origin = _compress(points.at(ids), points.is_sparse)
     norms = sparse_norms(rows)
     sample = Sample(
