@@ -28,7 +28,7 @@ from fastclust.runtime.simd import (
     with_lane,
 )
 from fastclust.sources.points import Points
-from fastclust.sources.rows import Rows, SparseRows, read
+from fastclust.sources.rows import Rows, SparseRows, read, request_whole_row
 
 PAIRS = 4
 INDISTINCT = 2.0**-24  # over twice the rounding of a sum of 2**26 terms
@@ -78,6 +78,7 @@ def _sparse_distances(rows: SparseRows, ids: Vector, centers: Supported, labels:
 @generic
 def recheck(rows: Rows, i: int, centers: Exact, shortlist: Indices, count: int) -> int:
     """Of the first `count` centres in `shortlist`, the nearest to row `i` by the definition."""
+    request_whole_row(rows, i)
     least, winner = np.inf, shortlist[0]
     for at in range(0, count, PAIRS):
         labels = gather(shortlist, minimum(iota(PAIRS) + at, count - 1))

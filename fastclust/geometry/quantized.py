@@ -23,7 +23,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastclust.geometry.frame import ROUNDOFF, Frame, Slack
-from fastclust.runtime.arrays import CACHE_LINE, Array, Floats, Indices, aligned_zeros, round_up
+from fastclust.runtime.arrays import Array, Floats, Indices, aligned_zeros, round_up
 from fastclust.runtime.cpu import LANES, WORDS
 from fastclust.runtime.jit import inline
 from fastclust.runtime.simd import (
@@ -46,7 +46,7 @@ from fastclust.sources.rows import COLUMNS, Rows, read
 LENGTH = 32_000
 TO_INTEGER = 1.5 * 2.0**23  # Adding it leaves the nearest integer in a float32's low bits.
 _SHORTEST = np.float32(2.0**-40)  # A shorter vector is stored as 0.
-_SHORT_RUN = 4096  # cells, which the memory can have under way at once
+_SHARING_A_LINE = 4  # listed rows, whose steps are likely to arrive together
 
 
 class Quantized(NamedTuple):
@@ -135,20 +135,11 @@ def quantize_row(
 @inline
 def request_places(packed: Quantized, places: Indices) -> None:
     """Ask the memory for the rows at these rising places."""
-    if not places.shape[0]:
-        return
-    start, stop, width = np.int64(places[0]), np.int64(places[-1]) + 1, packed.values.shape[1]
-    if (stop - start) * width < _SHORT_RUN:
-        for cell in range(start * width, stop * width, CACHE_LINE // 2):
-            prefetch_cells(packed.values, cell, 1)
-        for place in range(start, stop, CACHE_LINE // 4):
-            prefetch_cells(packed.steps, place, 1)
-            prefetch_cells(packed.squares, place, 1)
-    else:
-        for at in range(places.shape[0]):
-            prefetch_row(packed.values, places[at])
-            prefetch_cells(packed.steps, places[at], 1)
-            prefetch_cells(packed.squares, places[at], 1)
+    for at in range(places.shape[0]):
+        prefetch_row(packed.values, places[at])
+    for at in range(0, places.shape[0], _SHARING_A_LINE):
+        prefetch_cells(packed.steps, places[at], 1)
+        prefetch_cells(packed.squares, places[at], 1)
 
 
 @inline

@@ -20,6 +20,7 @@ from fastclust.geometry.quantized import (
     new_quantized,
     quantize,
     quantize_row,
+    request_places,
 )
 from fastclust.geometry.tiles import Bench
 from fastclust.runtime.arrays import Doubles, Floats, Indices, round_up
@@ -49,7 +50,8 @@ from fastclust.runtime.simd import (
 from fastclust.runtime.simd.lists import look_up
 from fastclust.sources.rows import COLUMNS, Rows
 
-QUAD = 4  # words transposed, or pairs multiplied, at once
+QUAD = 4  # pairs multiplied at once
+_TRANSPOSED = WORDS // 2  # words of each row at once: the loads then join rows, and not shuffles
 Terms = tuple[Vector, Vector, Vector]  # of a tile's rows: steps, squares, and spills in 8 bits
 
 
@@ -100,13 +102,20 @@ def codes_of(rows: Floats) -> Codes:
 
 
 @inline
-def load_words(packed: Quantized, places: Indices, tile: Floats) -> Terms:
-    """Transpose the rows at `places[:LANES]` into `tile`."""
+def load_words(
+    packed: Quantized, places: Indices, tile: Floats, upcoming: Indices | None = None
+) -> Terms:
+    """Transpose the rows at `places[:LANES]` into `tile`.
+
+    The rows at `upcoming` are requested a few at a time, which is all that the memory accepts.
+    """
     stride = packed.values.shape[1] >> 1
     for lane in range(0, LANES, WORDS):
+        if upcoming is not None:
+            request_places(packed, upcoming[lane : lane + WORDS])
         starts = load(places, lane, WORDS) * stride
-        for word in range(0, stride, QUAD):
-            block = transpose(take(packed.words, starts, word, QUAD))
+        for word in range(0, stride, _TRANSPOSED):
+            block = transpose(take(packed.words, starts, word, _TRANSPOSED))
             store(tile, (word, lane), reinterpret(block))
     ids = load(places, 0, LANES)
     return gather(packed.steps, ids), gather(packed.squares, ids), full(np.uint32(0), LANES, 1)
@@ -156,9 +165,15 @@ def score_words(
 
 @inline
 def rank_by_words(
-    packing: Packing, codes: Codes, rows: Rows, frame: Frame, centers: Centers, bench: Bench
+    packing: Packing,
+    codes: Codes,
+    rows: Rows,
+    frame: Frame,
+    centers: Centers,
+    bench: Bench,
+    upcoming: Indices | None = None,
 ) -> tuple[Vector, Vector, Vector, Vector]:
-    """Score the rows `bench.ids` against every centre.
+    """Score the rows `bench.ids` against every centre, and request the packed rows `upcoming`.
 
     Returns the best centres, the least that they lead by, the highest score that a rival can
     have, and the second score. The limit is infinite for a row that does not fit the frame.
@@ -167,7 +182,7 @@ def rank_by_words(
     if packing.is_due:
         for lane in range(LANES):
             quantize_row(rows, bench.ids[lane], frame, margin, packing, places[lane])
-    terms = load_words(packing.rows, places, bench.tile)
+    terms = load_words(packing.rows, places, bench.tile, upcoming)
     _, best, second, labels = score_words(
         codes, bench.tile, terms, centers.everyone, centers.k, bench.scores
     )

@@ -16,6 +16,7 @@ from fastclust.runtime.simd import (
     accumulate,
     iota,
     lane_of,
+    prefetch_cells,
     prefetch_row,
     store,
     to_float64,
@@ -183,6 +184,14 @@ def entries(rows: SparseRows, i: int) -> tuple[np.uint64, np.uint64, float]:
     """Where row `i` starts and stops, and the scale of its values."""
     scale = rows.scales[i] if rows.scales.shape[0] else 1.0
     return np.uint64(rows.starts[i]), np.uint64(rows.starts[i + 1]), scale
+
+
+@inline
+def request_whole_row(rows: Rows, i: int) -> None:
+    """For a lone dense row that is needed now: its lines then arrive together, not in turn."""
+    d = rows.values.shape[1]
+    for cell in range(np.int64(i) * d, (np.int64(i) + 1) * d, COLUMNS):
+        prefetch_cells(rows.values, cell, 1)
 
 
 @generic

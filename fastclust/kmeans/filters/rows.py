@@ -12,7 +12,7 @@ from fastclust.geometry.centers import Centers
 from fastclust.geometry.frame import Frame, highest_score, lower_bound, tolerance, upper_bound
 from fastclust.geometry.labeling import Labeling, Work, relabel_lanes
 from fastclust.geometry.nearest import settle
-from fastclust.geometry.quantized import Packing, request_places
+from fastclust.geometry.quantized import Packing
 from fastclust.geometry.scoring import load_tile, score_rows, scoring_cost, word_scoring_cost
 from fastclust.geometry.space import Space
 from fastclust.geometry.tiles import Bench, new_bench, two_lowest
@@ -85,9 +85,8 @@ def _rank_in_words(
 ) -> tuple[Vector, Vector, Vector, Vector]:
     if form.packing.is_due:
         request_rows(rows, upcoming, 0, upcoming.shape[0])
-    else:
-        request_places(form.packing.rows, upcoming)
-    return rank_by_words(form.packing, form.codes, rows, frame, centers, bench)
+        upcoming = upcoming[:0]
+    return rank_by_words(form.packing, form.codes, rows, frame, centers, bench, upcoming)
 
 
 @kernel
