@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastclust.geometry.frame import Frame
-from fastclust.runtime.arrays import Array, Floats
+from fastclust.runtime.arrays import Array, Floats, in_panels
 from fastclust.runtime.cpu import LANES
 from fastclust.runtime.jit import kernel
 from fastclust.runtime.pool import spread
@@ -42,13 +42,6 @@ def _enclose_tiles(
             store(highs, (tile, column), muladd(high, scale, shift))
 
 
-def _by_parent(corners: Floats) -> Floats:
-    """(nodes, d) as (parents, d, LANES)."""
-    spare = corners[-1:].repeat(-len(corners) % LANES, axis=0)
-    stacked = np.concatenate([corners, spare]).reshape(-1, LANES, corners.shape[1])
-    return stacked.transpose(0, 2, 1).copy()
-
-
 def build_tree(rows: Rows, frame: Frame, widest_top: int = _MOST_TASKS) -> Tree:
     """Over as many columns as `frame` has, with at most `widest_top` nodes below the top."""
     n, d = rows.values.shape
@@ -61,7 +54,7 @@ def build_tree(rows: Rows, frame: Frame, widest_top: int = _MOST_TASKS) -> Tree:
     )
     lows, highs = lows[:, :d], highs[:, :d]
     while len(sizes) == 1 or sizes[-2] > widest_top:
-        low, high = _by_parent(lows), _by_parent(highs)
+        low, high = in_panels(lows, LANES), in_panels(highs, LANES)
         middles.append((low + high) / 2)
         halves.append(np.maximum(high - middles[-1], middles[-1] - low))
         lows, highs = low.min(axis=2), high.max(axis=2)

@@ -33,3 +33,13 @@ def read_only(array: Array) -> Array:
     view = array.view()
     view.setflags(write=False)
     return view
+
+
+def in_panels(matrix: Array, lanes: int, size: int = 0) -> Array:
+    """(n, d) as (n / lanes, d, lanes). The last row fills the last panel, or up to `size` rows."""
+    (n, d), whole = matrix.shape, len(matrix) // lanes
+    panels = aligned_zeros((round_up(max(n, size), lanes) // lanes, d, lanes), matrix.dtype)
+    by_row = panels.swapaxes(1, 2)
+    by_row[:whole], by_row[whole:] = matrix[: whole * lanes].reshape(whole, lanes, d), matrix[-1]
+    by_row[whole : whole + 1, : n % lanes] = matrix[whole * lanes :]
+    return panels

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from fastclust.geometry.dissimilarity.vectors import sqeuclidean
 from fastclust.geometry.metric import error_unit
-from fastclust.kmeans.refine.sample import error_blocks, masses_of, ward_costs
+from fastclust.kmeans.merges import cheapest_partners
+from fastclust.kmeans.refine.sample import error_blocks, masses_of
 from fastclust.kmeans.result import Result
 from fastclust.runtime.arrays import Array, Doubles
 from fastclust.sources.points import Points
@@ -12,17 +12,6 @@ from fastclust.sources.rows import padded
 
 _HALVING = 2 / np.pi  # of the variance along a cut through a Gaussian's middle, which it removes
 _SETTLING = 0.35  # of a merge's cost, which is left once its neighbours have taken their share
-_CELLS_AT_ONCE = 2**18
-
-
-def _cheapest_partners(centers: Doubles, masses: Doubles) -> tuple[Array, Doubles]:
-    k, items = len(centers), sqeuclidean(centers, "centers")
-    partners, costs = np.empty(k, np.intp), np.empty(k)
-    for ids in np.array_split(np.arange(k), min(1 + k * k // _CELLS_AT_ONCE, k)):
-        block = ward_costs(items.take(ids).to(items), masses[ids], masses)
-        block[np.arange(len(ids)), ids] = np.inf
-        partners[ids], costs[ids] = block.argmin(axis=1), block.min(axis=1)
-    return partners, costs
 
 
 def _errors_and_far_rows(points: Points, best: Result) -> tuple[Doubles, Array]:
@@ -42,7 +31,7 @@ def paired_moves(points: Points, best: Result) -> tuple[Doubles, list[int]]:
     if points.is_sparse or len(centers) < 3:
         return centers, moved
     masses = masses_of(points, best)
-    partners, costs = _cheapest_partners(centers, masses)
+    partners, costs = cheapest_partners(centers[:, : points.d], masses)
     errors, far_rows = _errors_and_far_rows(points, best)
     touched, splits = set[int](), iter((-errors).argsort(kind="stable").tolist())
     for freed in costs.argsort(kind="stable").tolist():

@@ -10,6 +10,7 @@ from fastclust.geometry.distance import exact_centers, row_errors
 from fastclust.geometry.frame import median_of_sample
 from fastclust.geometry.metric import error_unit
 from fastclust.geometry.supports import sparse_norms
+from fastclust.kmeans.merges import cheapest_merge
 from fastclust.kmeans.refine.hartigan import Sample
 from fastclust.kmeans.result import Result
 from fastclust.runtime.arrays import Doubles, Indices
@@ -52,11 +53,6 @@ def masses_of(points: Points, best: Result) -> Doubles:
     return points.weight_by(best.labels.view(np.uint32), len(best.centers))
 
 
-def ward_costs(squares: Doubles, masses: Doubles, others: Doubles) -> Doubles:
-    """What merging two clusters adds to the sum of squares (Ward 1963), for each pair."""
-    return squares * (others / (others + masses[:, None]) * masses[:, None])
-
-
 def _estimate_largest_error(points: Points, best: Result) -> float:
     """Of any cluster, from a sample. What that leaves unexplained may all belong to one."""
     if points.n < _BLOCK or points.weighted:
@@ -73,10 +69,8 @@ def is_clear_cut(points: Points, best: Result) -> bool:
     k, centers = len(best.centers), best.centers.astype(np.float64)
     if k * centers.size > _CHEAP_TO_COMPARE:
         return False
-    masses = masses_of(points, best)
-    costs = ward_costs(np.square(centers[:, None] - centers).sum(axis=2), masses, masses)
-    np.fill_diagonal(costs, np.inf)
-    most_error = float(costs.min()) * error_unit(points) / _BEYOND_REPAYING
+    cost = cheapest_merge(centers, masses_of(points, best)).cost
+    most_error = cost * error_unit(points) / _BEYOND_REPAYING
     if not best.inertia / k < most_error < best.inertia:
         return most_error >= best.inertia
     if _MARGIN * _estimate_largest_error(points, best) < most_error:
