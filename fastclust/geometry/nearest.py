@@ -16,10 +16,10 @@ from fastclust.geometry.frame import (
     tolerance,
 )
 from fastclust.geometry.labeling import Labeling, Work, new_labeling, relabel_tile
-from fastclust.geometry.quantized import Packing, new_packing
+from fastclust.geometry.quantized import new_packing
 from fastclust.geometry.scoring import load_tile, score_rows, scoring_cost
 from fastclust.geometry.tiles import Bench, list_contenders, new_bench, two_lowest
-from fastclust.geometry.words import Codes, encode, new_codes, rank_by_words
+from fastclust.geometry.words import InWords, encode, new_codes, rank_by_words
 from fastclust.runtime.arrays import Doubles, Indices
 from fastclust.runtime.cpu import LANES
 from fastclust.runtime.jit import inline, kernel
@@ -108,8 +108,7 @@ def _label_by_words(
     centers: Centers,
     bench: Bench,
     labeling: Labeling,
-    packing: Packing,
-    codes: Codes,
+    form: InWords,
     start: int,
     stop: int,
 ) -> int:
@@ -117,7 +116,7 @@ def _label_by_words(
     k, rechecked = centers.k, 0
     for at in range(start, stop, LANES):
         store(bench.ids, 0, minimum(iota(LANES) + at, stop - 1))
-        labels, _, limit, second = rank_by_words(packing, codes, rows, frame, centers, bench)
+        labels, _, limit, second = rank_by_words(form, rows, frame, centers, bench, None)
         if bits(limit == np.inf):
             return at
         labels, pairs = settle(rows, centers, centers.everyone, k, limit, second, labels, bench)
@@ -162,7 +161,7 @@ class Labeler:
     def _label(self, rows: Rows, labeling: Labeling, start: int, stop: int, worker: int) -> bool:
         held = rows, self.frame, self.centers, self._benches[worker], labeling
         if codes := self._codes:
-            start = _label_by_words(*held, self._packings[worker], codes, start, stop)
+            start = _label_by_words(*held, InWords(self._packings[worker], codes), start, stop)
             if start == stop:
                 return True
             self._codes = None

@@ -5,17 +5,23 @@ from functools import cached_property
 
 from fastclust.geometry.frame import frame_for
 from fastclust.geometry.order import spatial_order
-from fastclust.geometry.quantized import Quantized, new_quantized
+from fastclust.geometry.quantized import Packing, Quantized, new_packing, new_quantized
 from fastclust.geometry.tree import Tree, build_tree
 from fastclust.sources.points import Points
 
 
 @dataclass
 class PackedCopy:
-    """Filled by the first pass of any run. Runs side by side write the same values."""
+    """Filled by the first pass of any run or seeding. Runs side by side write the same values."""
 
     rows: Quantized
     is_filled: bool = False
+
+    def new_packing(self) -> Packing:
+        """For one worker, and for as long as `is_filled` does not change."""
+        return new_packing(0, self.rows.values.shape[1], self.rows)._replace(
+            is_due=not self.is_filled
+        )
 
 
 class Space:

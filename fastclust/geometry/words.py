@@ -66,6 +66,13 @@ class Codes(NamedTuple):
     margin: Margin
 
 
+class InWords(NamedTuple):
+    """Given in place of None, it has rows scored in 16 bits instead of float32."""
+
+    packing: Packing
+    codes: Codes
+
+
 def new_codes(k: int, d: int) -> Codes:
     factors = np.zeros((k + 1, 2), np.float32)
     factors[k, 1] = np.inf
@@ -164,27 +171,41 @@ def score_words(
 
 
 @inline
-def rank_by_words(
-    packing: Packing,
-    codes: Codes,
+def score_rows_in_words(
+    form: InWords,
     rows: Rows,
     frame: Frame,
     centers: Centers,
     bench: Bench,
-    upcoming: Indices | None = None,
+    upcoming: Indices | None,
+) -> tuple[Terms, tuple[Vector, Vector, Vector, Vector]]:
+    """`score_words` for the rows `bench.ids` and every centre, with the rows' terms first."""
+    packing, codes = form
+    places = bench.ids if packing.is_resident else packing.lanes
+    if packing.is_due:
+        for lane in range(LANES):
+            quantize_row(rows, bench.ids[lane], frame, codes.margin, packing, places[lane])
+    terms = load_words(packing.rows, places, bench.tile, upcoming)
+    return terms, score_words(codes, bench.tile, terms, centers.everyone, centers.k, bench.scores)
+
+
+@inline
+def rank_by_words(
+    form: InWords,
+    rows: Rows,
+    frame: Frame,
+    centers: Centers,
+    bench: Bench,
+    upcoming: Indices | None,
 ) -> tuple[Vector, Vector, Vector, Vector]:
     """Score the rows `bench.ids` against every centre, and request the packed rows `upcoming`.
 
     Returns the best centres, the least that they lead by, the highest score that a rival can
     have, and the second score. The limit is infinite for a row that does not fit the frame.
     """
-    places, margin = bench.ids if packing.is_resident else packing.lanes, codes.margin
-    if packing.is_due:
-        for lane in range(LANES):
-            quantize_row(rows, bench.ids[lane], frame, margin, packing, places[lane])
-    terms = load_words(packing.rows, places, bench.tile, upcoming)
-    _, best, second, labels = score_words(
-        codes, bench.tile, terms, centers.everyone, centers.k, bench.scores
+    codes, margin = form.codes, form.codes.margin
+    terms, (_, best, second, labels) = score_rows_in_words(
+        form, rows, frame, centers, bench, upcoming
     )
     reach = farthest_possible(best, (terms[0], look_up(codes.centers.steps, labels)), margin)
     blur = blur_of((terms[0], codes.largest_step[0]), margin)

@@ -7,6 +7,7 @@ from scipy import stats
 
 from fastclust import kmeans, reference
 from fastclust.geometry.space import Space
+from fastclust.kmeans.seeding import screening
 from fastclust.kmeans.seeding.coverage import Coverage
 from fastclust.sources.points import Points
 from tests.support import clustered, column, problems
@@ -68,12 +69,14 @@ def test_later_steps_keep_the_reference_distribution(trials):
     assert stats.chi2_contingency(table).pvalue > 1e-3
 
 
-@given(problems(rows=(5, 129, 700), most_work=1e6))
-def test_screening_misses_no_row_and_underrates_no_gain(problem):
+@pytest.mark.parametrize("packs", [False, True])
+@given(problem=problems(rows=(5, 129, 700), most_work=1e6))
+def test_screening_misses_no_row_and_underrates_no_gain(monkeypatch, packs, problem):
+    monkeypatch.setattr(screening, "pays_to_pack", lambda *_: packs)
     X = problem.X.astype(float)
     weights = 1 if problem.weights is None else problem.weights
     points = Points(problem.X, problem.weights)
-    coverage = Coverage(Space(points), 0)
+    coverage = Coverage(Space(points), 0, 8)
     errors = np.square(X - X[0]).cumsum(axis=1)[:, -1]
     for rows in np.random.default_rng(0).integers(len(X), size=(3, 5)):
         for slot, most_gain in enumerate(coverage.screen(rows)):
@@ -93,3 +96,23 @@ def test_plusplus_gives_the_start_of_a_fit_with_the_same_seed():
     X = clustered(500, 4, 6)
     start = kmeans.fit(X, 6, random_state=3, trace=True).history.centers[0]
     np.testing.assert_array_equal(kmeans.plusplus(X, 6, random_state=3).centers, start)
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+def test_a_copy_that_the_seeding_packed_serves_the_lloyd_run(metric):
+    X = clustered(3000, 40, 30).repeat([2, 1, 1] * 1000, axis=0)  # Copies of a centre lie on it.
+    options = {"metric": metric, "random_state": 0, "refine": False}
+    packed = kmeans.fit(X, 70, algorithm="groups", **options)
+    plain = kmeans.fit(X, 70, algorithm="lloyd", **options)
+    np.testing.assert_array_equal(packed.centers, plain.centers)
+
+
+@pytest.mark.parametrize("trials", [2, 4, 5, 9])
+def test_each_step_keeps_the_best_of_any_number_of_trials(trials):
+    """The lone row gains less than the pair, so it is kept only if every trial draws it."""
+    X, weights = column(0, -10, 10, 10), [1e9, 2.0, 1.5, 1.5]
+    seconds = [
+        engine(X, 2, seed, n_trials=trials, sample_weight=weights)[1] for seed in range(DRAWS)
+    ]
+    lone = 0.4**trials
+    assert_drawn_by([min(second, 2) for second in seconds], [0, lone, 1 - lone])

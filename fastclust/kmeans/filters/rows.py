@@ -4,7 +4,6 @@ The bound is the row's lead: how much farther its second-nearest centre is than 
 """
 
 from collections.abc import Callable
-from typing import NamedTuple
 
 import numpy as np
 
@@ -12,11 +11,10 @@ from fastclust.geometry.centers import Centers
 from fastclust.geometry.frame import Frame, highest_score, lower_bound, tolerance, upper_bound
 from fastclust.geometry.labeling import Labeling, Work, relabel_lanes
 from fastclust.geometry.nearest import settle
-from fastclust.geometry.quantized import Packing
 from fastclust.geometry.scoring import load_tile, score_rows, scoring_cost, word_scoring_cost
 from fastclust.geometry.space import Space
 from fastclust.geometry.tiles import Bench, new_bench, two_lowest
-from fastclust.geometry.words import Codes, rank_by_words
+from fastclust.geometry.words import InWords, rank_by_words
 from fastclust.kmeans.filters.base import Chunks, Filter
 from fastclust.kmeans.filters.packed import PackedFilter
 from fastclust.kmeans.filters.travel import extend, stored_lower
@@ -40,13 +38,6 @@ from fastclust.runtime.simd.lists import append_lanes, listed_lanes, look_up
 from fastclust.sources.rows import Rows, request_rows
 
 _BAND = 4096
-
-
-class InWords(NamedTuple):
-    """Given in place of None, it has rows scored in 16 bits instead of float32."""
-
-    packing: Packing
-    codes: Codes
 
 
 @kernel
@@ -86,7 +77,7 @@ def _rank_in_words(
     if form.packing.is_due:
         request_rows(rows, upcoming, 0, upcoming.shape[0])
         upcoming = upcoming[:0]
-    return rank_by_words(form.packing, form.codes, rows, frame, centers, bench, upcoming)
+    return rank_by_words(form, rows, frame, centers, bench, upcoming)
 
 
 @kernel

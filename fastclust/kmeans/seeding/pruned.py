@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from fastclust.geometry.space import Space
-from fastclust.kmeans.seeding.coverage import MOST_CANDIDATES, Capture, Coverage
+from fastclust.kmeans.seeding.coverage import Capture, Coverage
 from fastclust.kmeans.seeding.sampling import draw
+from fastclust.kmeans.seeding.screening import MOST_CANDIDATES
 from fastclust.runtime.progress import Advance
 
 
@@ -59,7 +60,7 @@ def choose_pruned(
     space: Space, first: int, k: int, trials: int, rng: np.random.Generator, advance: Advance
 ) -> list[int]:
     """k rows from `first` on, or fewer if every row then lies on a centre."""
-    coverage = Coverage(space, first)
+    coverage = Coverage(space, first, k)
     batch: deque[_Candidate] = deque()
     advance()
     for chosen in range(1, k):
