@@ -24,6 +24,9 @@ FINGERPRINT = """
         print(hashlib.sha256(labels).hexdigest())
     for d, eps in ((2, 0.2), (2, 3), (11, 2.6)):
         print(hashlib.sha256(density.dbscan(X[:, :d], eps).labels).hexdigest())
+    X = clustered(2100, 50, 7)  # Its 28 words are no multiple of those that are transposed at once.
+    print(hashlib.sha256(density.dbscan(X, 8).labels).hexdigest())
+    print(kmeans.plusplus(X.repeat(4, axis=0), 64, metric="cosine", random_state=0).indices)
     X = clustered(7001, 11, 7)
     for k in (3, 7):
         labels = kmeans.fit(X, k, random_state=0).labels

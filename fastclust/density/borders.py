@@ -37,14 +37,20 @@ def _lower(task: Bordering, tile: int, j: int, is_neighbor: Vector, bench: Bench
     store(task.found, tile * LANES, where(is_neighbor, minimum(found, task.labels[j]), found))
 
 
-def lowest_labels(walker: Walker, queries: Queries, cores: Targets, labels: Indices) -> Array:
-    """-1 for a query with no core row around it."""
-    tree, n, level = cores.tree, len(queries.ids), labels
-    lowest = np.zeros(len(tree.middles) * LANES, np.uint32)
-    for first in tree.firsts[1:]:
-        level = np.minimum.reduceat(level, np.arange(0, len(level), LANES))
-        lowest[first * LANES :][: len(level)] = level
-    task = Bordering(np.full(round_up(n, LANES), _NOISE), labels, lowest)
-    task.found[n:] = 0
-    walker.walk(lambda _: task, queries, cores, Scope())
-    return np.where(task.found[:n] == _NOISE, -1, task.found[:n].view(np.int32))
+class Borders:
+    """For `cores` that have these `labels`."""
+
+    def __init__(self, cores: Targets, labels: Indices) -> None:
+        self._cores, self._labels, level = cores, labels, labels
+        self._lowest = np.zeros(len(cores.tree.middles) * LANES, np.uint32)
+        for first in cores.tree.firsts[1:]:
+            level = np.minimum.reduceat(level, np.arange(0, len(level), LANES))
+            self._lowest[first * LANES :][: len(level)] = level
+
+    def lowest_labels(self, walker: Walker, queries: Queries) -> Array:
+        """-1 for a query with no core row around it."""
+        n = len(queries.ids)
+        task = Bordering(np.full(round_up(n, LANES), _NOISE), self._labels, self._lowest)
+        task.found[n:] = 0
+        walker.walk(lambda _: task, queries, self._cores, Scope())
+        return np.where(task.found[:n] == _NOISE, -1, task.found[:n].view(np.int32))

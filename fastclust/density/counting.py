@@ -153,7 +153,7 @@ class Counter:
 
     def _is_hopeless(self, everyone: Targets, is_due: Array) -> bool:
         """Whether a trial leaves so many rows open that all had better be counted together."""
-        if everyone.centers.d <= COLUMNS or len(is_due) <= _LEAST_BUDGET:
+        if everyone.narrow.shape[1] <= COLUMNS or len(is_due) <= _LEAST_BUDGET:
             return False
         is_tried = is_due & (np.arange(len(is_due)) % _TRIAL_STEP == _TRIAL_STEP // 2)
         is_open = self._search_alone(everyone, is_tried)[1]

@@ -143,7 +143,7 @@ def link(embedding: Embedding, walker: Walker, cores: Targets) -> Array:
     forest = Forest(parents[:n], np.full(len(tree.middles) * LANES, _DIVIDED), tree)
     for ring in range(len(tree.sizes)):
         # Where boxes rule little out, the first tiles' links spare the later ones most pairs.
-        turns = _TURNS if ring > 1 and cores.centers.d > COLUMNS else 1
+        turns = _TURNS if ring > 1 and cores.narrow.shape[1] > COLUMNS else 1
         for turn in range(turns):
             _mark_joined(forest, ring)
             is_due = (rings <= ring) & (np.arange(len(rings)) % turns == turn)

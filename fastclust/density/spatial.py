@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from fastclust.density.blockwise import Blockwise
-from fastclust.density.borders import lowest_labels
+from fastclust.density.borders import Borders
 from fastclust.density.counting import Counter
 from fastclust.density.embedding import Embedding
 from fastclust.density.linking import link
@@ -19,18 +19,18 @@ from fastclust.runtime.arrays import Array, Doubles
 _UNITS_ACROSS = 2.0**5  # the data, when no radius gives a unit
 
 
-def _prepare(parts: list[Vectors], reach: Reach, limit: float) -> tuple[Embedding, Walker]:
-    """To walk from the last part to the first, with the outer radius as the unit."""
+def _embed(items: Vectors, reach: Reach, limit: float) -> tuple[Embedding, Ball]:
+    """With the outer radius as the unit."""
     inner, outer = reach.radii(limit)
-    embedding = Embedding([positions_of(part) for part in parts], outer, is_radius=True)
-    ball = Ball(limit, inner / outer if embedding.is_whole else -1.0, 1.0)
-    return embedding, Walker(parts[-1], parts[0], ball)
+    embedding = Embedding(positions_of(items), outer, is_radius=True)
+    return embedding, Ball(limit, inner / outer if embedding.is_whole else -1.0, 1.0)
 
 
 class Spatial(Blockwise):
     def __init__(self, items: Vectors, limit: float, reach: Reach) -> None:
         super().__init__(items, limit)
-        self._embedding, self._walker = _prepare([items], reach, limit)
+        self._embedding, ball = _embed(items, reach, limit)
+        self._walker = Walker(items, items, ball)
 
     def totals(self, weights: Doubles | None, enough: float) -> Doubles:
         return Counter(self._embedding, self._walker, weights, enough).totals()
@@ -45,23 +45,24 @@ class Spatial(Blockwise):
         if (may_border := ~(is_core | is_alone)).any():
             others = np.flatnonzero(may_border.take(embedding.order))
             queries = embedding.queries(others, places)
-            labels[queries.ids] = lowest_labels(self._walker, queries, cores, clusters)
+            labels[queries.ids] = Borders(cores, clusters).lowest_labels(self._walker, queries)
         return labels
 
 
-def lowest_in_space(
-    items: Vectors, cores: Vectors, labels: Array, limit: float, reach: Reach
-) -> Array:
-    """For each item, the lowest of the `labels` of the cores around it, or -1."""
-    embedding, walker = _prepare([cores, items], reach, limit)
-    places = np.flatnonzero(embedding.order < cores.n)
-    others = np.flatnonzero(embedding.order >= cores.n)
-    targets, queries = embedding.targets(places), embedding.queries(others, places, cores.n)
-    found = np.empty(items.n, np.intp)
-    found[queries.ids] = lowest_labels(
-        walker, queries, targets, labels[targets.ids].astype(np.uint32)
-    )
-    return found
+class CoreTree:
+    """Labelled cores, ready for any new items."""
+
+    def __init__(self, cores: Vectors, labels: Array, limit: float, reach: Reach) -> None:
+        self._cores, (self._embedding, self._ball) = cores, _embed(cores, reach, limit)
+        targets = self._embedding.everyone
+        self._borders = Borders(targets, labels[targets.ids].astype(np.uint32))
+
+    def lowest_labels(self, items: Vectors) -> Array:
+        """For each item, the lowest label of the cores around it, or -1."""
+        queries, found = self._embedding.newcomers(positions_of(items)), np.empty(items.n, np.intp)
+        walker = Walker(items, self._cores, self._ball)
+        found[queries.ids] = self._borders.lowest_labels(walker, queries)
+        return found
 
 
 def kth_in_space(items: Vectors, k: int, reach: Reach) -> Doubles:
@@ -69,5 +70,5 @@ def kth_in_space(items: Vectors, k: int, reach: Reach) -> Doubles:
     sample = positions.at(slice(None, None, items.n // 64 + 1))
     spread = float(np.median(np.abs(sample - np.median(sample, axis=0)).max(axis=1)))
     unit = max((spread or positions.extent.magnitude) / _UNITS_ACROSS, 1e-150)
-    embedding = Embedding([positions], unit, is_radius=False)
+    embedding = Embedding(positions, unit, is_radius=False)
     return kth_values(embedding, Walker(items, items, Ball(0.0, -1.0, math.inf)), reach, unit, k)

@@ -46,7 +46,7 @@ def new_bench(width: int, heights: int) -> Bench:
     tile, scores, limits = (aligned_zeros((rows, LANES), np.float32) for rows in (width, LANES, 4))
     box, stack = np.zeros((2, COLUMNS), np.float32), np.zeros((LANES * heights, 2), np.int64)
     ids, keys = np.zeros((2, LANES), np.uint32)
-    words = aligned_zeros((width // 2, LANES), np.float32)
+    words = aligned_zeros((width, LANES), np.float32)
     return Bench(ids, tile, scores, limits, box, stack, keys, new_packing(LANES, width), words)
 
 
@@ -103,7 +103,7 @@ def slot_of(tree: Tree, height: int, node: int) -> int:
 @inline
 def set_outer(radius: Vector, targets: Targets, bench: Bench) -> None:
     """A lane whose radius is negative meets nothing."""
-    within = tolerance(targets.centers.slack, load(bench.limits, (NORMS, 0), LANES))
+    within = tolerance(targets.slack, load(bench.limits, (NORMS, 0), LANES))
     reach = (radius + within[2]) * _BOX_ROUNDING
     store(bench.limits, (OUTER, 0), where(radius >= 0, highest_score(radius, within), -np.inf))
     store(bench.limits, (REACH, 0), where(radius >= 0, reach * reach, -np.inf))

@@ -29,7 +29,6 @@ from fastclust.density.tasks import (
     wanting_node,
     wanting_row,
 )
-from fastclust.geometry.centers import Centers
 from fastclust.geometry.dissimilarity.formulas import Formula
 from fastclust.geometry.dissimilarity.pairs import pair_value
 from fastclust.geometry.dissimilarity.vectors import Vectors
@@ -89,10 +88,8 @@ def _load_tile(queries: Queries, tile: int, ball: Ball, targets: Targets, bench:
     pack(queries.rows, bench.ids, queries.frame, bench.tile)
     _load_words(targets.codes, queries, bench)
     is_real = iota(LANES) < queries.ids.shape[0] - tile * LANES
-    norms = squared_norms(bench.tile, targets.centers.d)
-    inner = lowest_score(
-        full(np.float32(ball.inner), LANES, 1), tolerance(targets.centers.slack, norms)
-    )
+    norms = squared_norms(bench.tile, targets.narrow.shape[1])
+    inner = lowest_score(full(np.float32(ball.inner), LANES, 1), tolerance(targets.slack, norms))
     store(bench.limits, (NORMS, 0), norms)
     store(bench.limits, (INNER, 0), where(is_real, inner, -np.inf))
     set_outer(where(is_real, np.float32(ball.outer), np.float32(-1)), targets, bench)
@@ -132,13 +129,13 @@ def _lanes_near(tree: Tree, slot: int, bench: Bench) -> int:
 
 
 @generic
-def _fill_scores(codes: Codes | None, centers: Centers, bench: Bench) -> None:
+def _fill_scores(codes: Codes | None, targets: Targets, bench: Bench) -> None:
     norms = load(bench.limits, (NORMS, 0), LANES)
-    score_tile(bench.tile, centers.d, norms, centers, bench.ids, LANES, bench.scores)
+    score_tile(bench.tile, targets.narrow.shape[1], norms, targets, bench.ids, LANES, bench.scores)
 
 
 @variant(_fill_scores, Codes)
-def _fill_from_words(codes: Codes, centers: Centers, bench: Bench) -> None:
+def _fill_from_words(codes: Codes, targets: Targets, bench: Bench) -> None:
     own = bench.packing.rows
     terms = load(own.steps, 0, LANES), load(own.squares, 0, LANES), full(np.uint32(0), LANES, 1)
     score_words(codes, bench.words, terms, bench.ids, LANES, bench.scores)
@@ -148,7 +145,7 @@ def _fill_from_words(codes: Codes, centers: Centers, bench: Bench) -> None:
 def _score(targets: Targets, node: int, bench: Bench) -> bool:
     """Say if any pair may be within reach."""
     store(bench.ids, 0, iota(LANES) + node * LANES)
-    _fill_scores(targets.codes, targets.centers, bench)
+    _fill_scores(targets.codes, targets, bench)
     return bool(bits(least_scores(bench) <= load(bench.limits, (OUTER, 0), LANES)))
 
 
@@ -249,7 +246,7 @@ class Walker:
 
         `task_for` is given the worker, and `wanted` is how many neighbours a query looks for.
         """
-        tiles, tree, d = len(queries.homes), targets.tree, targets.centers.d
+        tiles, tree, d = len(queries.homes), targets.tree, targets.narrow.shape[1]
         is_cut_short = np.ones(tiles, bool) if is_due is None else is_due.copy()
         benches = PerWorker(lambda: new_bench(len(queries.frame.scale), len(tree.sizes)))
         # The work is not known beforehand. Taking it to be large keeps chunks short for Ctrl-C.

@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping
 from typing import Any, Self
+from weakref import WeakKeyDictionary
 
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClusterMixin
 
 from fastclust.density.functions import Clustering, cluster
-from fastclust.density.neighbors import Neighbors
+from fastclust.density.prediction import Cores, Predictor
 from fastclust.estimators.clusterer import LabelsMixin
 from fastclust.estimators.columns import check_columns, column_names, remember_columns
 from fastclust.estimators.lazy import lazily
@@ -15,6 +16,9 @@ from fastclust.geometry.dissimilarity.names import MetricName
 from fastclust.runtime.arrays import Array
 from fastclust.sources.checks import is_dask
 from fastclust.sources.reorder import rows_at
+
+# Beside the models, so that `predict` leaves them unchanged and no tree is pickled.
+_PREDICTORS: WeakKeyDictionary["DBSCAN", Predictor] = WeakKeyDictionary()
 
 
 class DBSCAN(LabelsMixin, ClusterMixin, BaseEstimator):
@@ -96,6 +100,7 @@ class DBSCAN(LabelsMixin, ClusterMixin, BaseEstimator):
             components, d = around.items.originals(X, ids), around.items.d
         remember_columns(self, d, names)
         self._metric, self._eps = metric, float(self.eps)
+        _PREDICTORS.pop(self, None)
         self.labels_ = result.labels
         self.core_sample_indices_ = ids
         self.components_ = components
@@ -109,9 +114,9 @@ class DBSCAN(LabelsMixin, ClusterMixin, BaseEstimator):
         if is_dask(X):
             return lazily(self, "predict", X, "intp")
         check_columns(self, X)
-        return Neighbors(self._metric).lowest_labels(
-            X, self.components_, self.core_sample_indices_, self.labels_, self._eps
-        )
+        predictor = _PREDICTORS.setdefault(self, Predictor(self._metric, self._eps))
+        cores = Cores(self.components_, self.core_sample_indices_, self.labels_)
+        return predictor.lowest_labels(X, cores)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -92,15 +92,26 @@ def _sort(keys: Array) -> None:
     apply(np.ndarray.sort, math.log2(len(keys) + 1))
 
 
+class Curve:
+    """A Morton curve through these `points`."""
+
+    def __init__(self, points: Points, frame: Frame) -> None:
+        self._frame, self._plan = frame, _plan(points, frame)
+
+    def keys(self, points: Points) -> Array:
+        """Sorted, for any rows in the frame. A key's low half is its row's number."""
+        n, frame, keys = points.n, self._frame, np.empty(round_up(points.n, LANES), np.uint64)
+
+        def task(start: int, stop: int, _: int) -> None:
+            ids = np.empty(LANES, np.uint32)
+            tile = aligned_zeros((len(frame.scale), LANES), np.float32)
+            _fill_keys(points.rows, frame, *self._plan, ids, tile, keys, start, stop)
+
+        spread(task, n, n * (5 + points.d), step=LANES)
+        _sort(keys[:n])
+        return keys[:n]
+
+
 def spatial_order(points: Points, frame: Frame) -> Indices:
-    """The row numbers along a Morton curve."""
-    n, (grid, splits) = points.n, _plan(points, frame)
-    keys = np.empty(round_up(n, LANES), np.uint64)
-
-    def task(start: int, stop: int, _: int) -> None:
-        ids, tile = np.empty(LANES, np.uint32), aligned_zeros((len(frame.scale), LANES), np.float32)
-        _fill_keys(points.rows, frame, grid, splits, ids, tile, keys, start, stop)
-
-    spread(task, n, n * (5 + points.d), step=LANES)
-    _sort(keys[:n])
-    return keys[:n].astype(np.uint32)
+    """The row numbers along their curve."""
+    return Curve(points, frame).keys(points).astype(np.uint32)

@@ -1,11 +1,11 @@
 """The tile: `LANES` rows transposed, one to a lane, and scored against a list of centres."""
 
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from fastclust.geometry.centers import BATCH, STRIP, Centers
-from fastclust.geometry.frame import SUM_BLOCK, Frame, rival_limit, tolerance
+from fastclust.geometry.frame import SUM_BLOCK, Frame, Slack, rival_limit, tolerance
 from fastclust.runtime.arrays import Floats, Indices, aligned_zeros
 from fastclust.runtime.cpu import LANES, WORDS
 from fastclust.runtime.jit import inline
@@ -33,6 +33,19 @@ from fastclust.sources.rows import Rows, read
 
 _PACKED_ROWS, _PACKED_COLUMNS = WORDS, 4
 _PACKED_CELLS = _PACKED_ROWS * _PACKED_COLUMNS
+
+
+class Scorable(Protocol):
+    """What a tile is scored against: `Centers`, or a named tuple with these of its fields."""
+
+    @property
+    def narrow(self) -> Floats: ...
+
+    @property
+    def bias(self) -> Floats: ...
+
+    @property
+    def slack(self) -> Slack: ...
 
 
 class Bench(NamedTuple):
@@ -105,7 +118,7 @@ def score_tile(
     tile: Floats,
     d: int,
     norms: Vector,
-    centers: Centers,
+    centers: Scorable,
     listed: Indices,
     count: int,
     scores: Floats,

@@ -112,7 +112,7 @@ def codes_of(rows: Floats) -> Codes:
 def load_words(
     packed: Quantized, places: Indices, tile: Floats, upcoming: Indices | None = None
 ) -> Terms:
-    """Transpose the rows at `places[:LANES]` into `tile`.
+    """Transpose the rows at `places[:LANES]` into `tile`, which is filled to a multiple of 8 words.
 
     The rows at `upcoming` are requested a few at a time, which is all that the memory accepts.
     """
