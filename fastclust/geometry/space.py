@@ -8,6 +8,7 @@ from fastclust.geometry.order import spatial_order
 from fastclust.geometry.quantized import Packing, Quantized, new_packing, new_quantized
 from fastclust.geometry.tree import Tree, build_tree
 from fastclust.sources.points import Points
+from fastclust.sources.stand_ins import merged, reordered
 
 
 @dataclass
@@ -36,7 +37,7 @@ class Space:
 
     @cached_property
     def _merged(self) -> "Space | None":
-        points = self.points.merged()
+        points = merged(self.points)
         return None if points is None else Space(points, self._reach)
 
     def for_centers(self, k: int) -> "Space":
@@ -46,7 +47,7 @@ class Space:
     @cached_property
     def sorted(self) -> "Space":
         """The same space with a copy of the rows in spatial order."""
-        return Space(self.points.reordered(spatial_order(self.points, self.frame)), self._reach)
+        return Space(reordered(self.points, spatial_order(self.points, self.frame)), self._reach)
 
     @cached_property
     def tree(self) -> Tree:

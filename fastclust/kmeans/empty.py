@@ -10,6 +10,7 @@ from fastclust.kmeans.division import Division
 from fastclust.kmeans.history import Repair
 from fastclust.runtime.arrays import Array, Doubles, Indices
 from fastclust.sources.points import Points
+from fastclust.sources.stand_ins import row_numbers
 
 POLICY_VERSIONS = {"farthest": 1, "random": 1, "raise": 1}
 
@@ -46,7 +47,7 @@ def donors(
         ranks = priority[listed]
         if by_error and points.is_sparse:
             ranks = defined_errors(points.subset(listed), centers, labels[listed])
-        rows = listed[np.lexsort((points.row_numbers(listed), -ranks))]
+        rows = listed[np.lexsort((row_numbers(points, listed), -ranks))]
         while len(rows := rows[counts[labels[rows]] > 1]):
             values = (points.as_centers(rows[:1]) + 0.0).tobytes()  # Adding 0 turns -0.0 into 0.0.
             if values not in given:
@@ -75,7 +76,7 @@ def repair_empty_clusters(
     priority[priority <= resolution(points)] = 0
     if policy == "random":
         weights = points.weights / points.weight_extent.highest if points.weighted else 1.0
-        waits = rng().exponential(size=points.n)[points.row_numbers(np.arange(points.n))]
+        waits = rng().exponential(size=points.n)[row_numbers(points, np.arange(points.n))]
         priority = (priority > 0) * weights / (waits + 1e-300)
     if points.weighted:
         priority[points.weights == 0] = 0
@@ -90,7 +91,7 @@ def repair_empty_clusters(
             Repair(
                 iteration,
                 label,
-                int(points.row_numbers(np.array(row))),
+                int(row_numbers(points, np.array(row))),
                 before,
                 after,
                 partition.inertia,

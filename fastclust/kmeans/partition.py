@@ -9,6 +9,7 @@ from fastclust.kmeans.assigner import Assigner
 from fastclust.kmeans.division import Division
 from fastclust.kmeans.sums import new_sums, tally
 from fastclust.runtime.arrays import Array, Doubles, Indices
+from fastclust.sources.stand_ins import count_present, in_callers_order
 
 
 class Partition(Division):
@@ -41,7 +42,7 @@ class Partition(Division):
         return self.assigner.labels[: self.points.n]
 
     def callers_labels(self) -> Array:
-        return self.points.in_callers_order(self.labels).view(np.int32)
+        return in_callers_order(self.points, self.labels).view(np.int32)
 
     def assign(self) -> int:
         labels = self.assigner.labels
@@ -55,7 +56,7 @@ class Partition(Division):
             change = self._relabel(lent)  # The assigner's bounds hold for its own labels only.
         self._peak = max(self._peak, self._squares + change)
         log = self.assigner.assign(self.centers)
-        moved = self.points.count_present(log.moved)
+        moved = count_present(self.points, log.moved)
         if len(log.moved):
             change += tally(self.points, self.centers, log, self._sums)
         if self._has_jumped:

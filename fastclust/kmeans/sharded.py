@@ -27,6 +27,7 @@ from fastclust.kmeans.sums import Sums, add_sums, like, new_sums, tally, tally_t
 from fastclust.runtime.arrays import Array, Doubles, Indices
 from fastclust.runtime.exact import expansion_of
 from fastclust.sources.dask_rows import Shard, Shards, map_rows
+from fastclust.sources.stand_ins import count_present, row_numbers
 
 
 class _Run(NamedTuple):
@@ -68,7 +69,7 @@ class _Local:
     def move(self, centers: Doubles) -> tuple[int, list[float]]:
         log, self.centers = self.assigner.assign(centers), centers
         change = tally_terms(self.points, centers, log, self.sums) if len(log.moved) else []
-        return self.points.count_present(log.moved), change
+        return count_present(self.points, log.moved), change
 
     def answer(self, moved: int, change: list[float]) -> _Answer:
         share, name = self.assigner.filter.share, self.assigner.filter.name
@@ -113,7 +114,7 @@ def _squares(
 
 def _row_numbers(shard: Shard, local: _Local, ids: Array) -> Array:
     assert shard.points
-    return local.points.row_numbers(ids).astype(np.int64) + shard.points.first_row
+    return row_numbers(local.points, ids).astype(np.int64) + shard.points.first_row
 
 
 def _farthest(
@@ -209,7 +210,7 @@ class ShardedPartition(Division):
     def _measure_squares(self) -> float:
         assert self._assigned is not None
         lent = {
-            int(self.points.row_numbers(np.array(row))): to for row, (_, to) in self._lent.items()
+            int(row_numbers(self.points, np.array(row))): to for row, (_, to) in self._lent.items()
         }
         return math.fsum(
             self.rows.fold(

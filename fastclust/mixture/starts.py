@@ -21,6 +21,7 @@ from fastclust.kmeans.stopping import stop_rule
 from fastclust.mixture.densities import Model, model_of
 from fastclust.mixture.holders import Membership, likeliest, together
 from fastclust.mixture.parameters import Mixture
+from fastclust.mixture.spreads import spreads_of
 from fastclust.mixture.statistics import Observations
 from fastclust.mixture.sweep import Sweeper
 from fastclust.mixture.update import auto_floor, maximize
@@ -29,7 +30,6 @@ from fastclust.sources.points import Points
 from fastclust.sources.sampling import draw_rows, evenly
 
 METHODS = ("kmeans", "k-means++", "random", "random_from_data")
-_QUANTILES = 20
 _ITERATIONS = 100
 _ROWS_PER_CELL = 3  # of the means; a smaller sample cannot judge full covariances
 _LONGEST_DEAL = 100_003  # rows; a prime, so that no period in the data follows it
@@ -50,32 +50,6 @@ def _sample_size(k: int) -> int:
 def _draw(data: Observations, rng: np.random.Generator) -> tuple[Array, Doubles, Doubles]:
     ids, rows, weights = draw_rows(data.points, evenly(data.points, _sample_size(data.k)), rng)
     return ids, rows.astype(np.float64, copy=False), weights
-
-
-class _Spreads(NamedTuple):
-    """By column."""
-
-    middle: Doubles
-    broad: Doubles
-    local: Doubles  # It ignores gaps between groups, but not those of a coarse grid.
-    step: Doubles  # the least gap between two values
-
-
-def _spreads(rows: Doubles, weights: Doubles) -> _Spreads:
-    cumulative = weights.cumsum()
-    places = (np.arange(len(rows)) + 0.5) * (cumulative[-1] / len(rows))
-    ordered = np.sort(rows[cumulative.searchsorted(places)].T).T
-    ranks = np.arange(_QUANTILES + 1) * (len(rows) - 1) / _QUANTILES
-    quantiles = (ordered[np.floor(ranks).astype(int)] + ordered[np.ceil(ranks).astype(int)]) / 2
-    middle, broad = quantiles[_QUANTILES // 2], quantiles[-2] - quantiles[1]
-    if not broad.all():
-        broad = np.where(broad > 0, broad, 4 * np.abs(ordered - middle).mean(axis=0))
-        broad[broad == 0] = 1
-    gaps = np.diff(ordered, axis=0)
-    step = gaps.min(axis=0, where=gaps > 0, initial=np.inf)
-    step[step == np.inf] = 0
-    local = _QUANTILES * np.sort(np.diff(quantiles, axis=0), axis=0)[_QUANTILES // 2]
-    return _Spreads(middle, broad, np.maximum(np.where(local > 0, local, broad), 4 * step), step)
 
 
 def _cluster(
@@ -124,7 +98,7 @@ def _best_trial(
     rows: Doubles, weights: Doubles, kind: str, k: int, method: str, seed: int
 ) -> _Trial:
     sample = Observations(Points(rows, weights), k)
-    middle, broad, local, step = _spreads(rows, weights)
+    middle, broad, local, step = spreads_of(rows, weights)
     judged_as = (
         "diag" if kind == "full" and len(rows) < _ROWS_PER_CELL * k * rows.shape[1] else kind
     )
@@ -151,7 +125,7 @@ def nearest_means(
     data: Observations, kind: str, means: Doubles, rng: np.random.Generator
 ) -> Membership:
     """Each row's nearest of the caller's `means`."""
-    k, scales = len(means), _spreads(*_draw(data, rng)[1:]).local
+    k, scales = len(means), spreads_of(*_draw(data, rng)[1:]).local
     factors = np.tile(1 / (scales if kind != "spherical" else 0 * scales + scales.max()), (k, 1))
     tilted = 1 - 1e-7 * np.arange(k) / k  # The first wins a tie, however the units round it.
     return data.holder.settle(

@@ -94,6 +94,14 @@ def center_dtype(dtype: np.dtype[Any]) -> np.dtype[Any]:
     return np.dtype(np.float32 if dtype.kind == "f" and dtype.itemsize <= 4 else np.float64)
 
 
+def _columns_rise(matrix: Any) -> bool:
+    """`has_canonical_format`, without the branch for each row that outlasts a `predict`."""
+    rises = np.ones(len(matrix.indices) + 1, bool)
+    np.greater(matrix.indices[1:], matrix.indices[:-1], out=rises[1:-1])
+    rises[matrix.indptr] = True
+    return bool(rises.all())
+
+
 def as_compressed(values: Any, name: str = "X") -> tuple[Any, np.dtype[Any]]:
     """A CSR array of floats with sorted, distinct columns, and the dtype of its centres.
 
@@ -105,7 +113,7 @@ def as_compressed(values: Any, name: str = "X") -> tuple[Any, np.dtype[Any]]:
     matrix = csr_array(values)
     matrix.check_format()
     dtype = center_dtype(_as_real_array(matrix.data, name).dtype)
-    if matrix.dtype != dtype or not matrix.has_canonical_format:
+    if matrix.dtype != dtype or not _columns_rise(matrix):
         matrix = matrix.astype(dtype)
         matrix.sum_duplicates()
     return matrix, dtype

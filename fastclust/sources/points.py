@@ -10,10 +10,10 @@ from numpy.typing import ArrayLike
 
 from fastclust.runtime.arrays import Array, Doubles, Indices, read_only, round_up
 from fastclust.sources.checks import MOST_COLUMNS, as_matrix, as_weights, require_finite
-from fastclust.sources.distinct import Distinct, find_distinct
+from fastclust.sources.distinct import Distinct
 from fastclust.sources.extent import Extent, measure
 from fastclust.sources.outline import UNIT_WEIGHTS, Outline, T
-from fastclust.sources.reorder import put_back, taken
+from fastclust.sources.reorder import taken
 from fastclust.sources.rows import COLUMNS, Rows, ScaledRows, as_rows, padded
 
 NONE = read_only(np.empty(0))  # of weights or scales
@@ -43,7 +43,7 @@ class Points(Outline):
     weights : one for each row, or empty if there are none
     scales : for rows on the unit sphere, what each is multiplied by as it is read; else empty
     row_size : the values stored for an average row, which costs follow
-    order : for a reordered copy, each row's position before
+    order : for a reordered copy (see `stand_ins.py`), each row's position before
     repeats : for merged rows, whose weights count their copies, where those copies are
     first_row, first_present : for a part, how many rows come before it, and how many with weight
     """
@@ -218,42 +218,6 @@ class Points(Outline):
         other.weigh(None)
         return other
 
-    def reordered(self, order: Indices) -> Self:
-        """A copy whose row i is this one's row `order[i]`."""
-        other = self.subset(order)
-        other.weigh(self.weights[order] if self.weighted else None, as_part=True)
-        other.order, other.repeats, other.weight_extent = order, self.repeats, self.weight_extent
-        other.copied_bytes += other.X.nbytes + order.nbytes + self.weights.nbytes
-        return other
-
-    def merged(self) -> "Points | None":
-        """Each distinct row once, if the rows are plain and repeat enough."""
-        if self.weighted or self.on_sphere or self.is_sparse:
-            return None
-        if (found := find_distinct(self.X)) is None:
-            return None
-        other = Points(found.values.view(self.X.dtype), found.copies)
-        other.dtype, other.repeats = self.dtype, found
-        return other
-
-    def row_numbers(self, ids: Array) -> Array:
-        """What the caller calls these rows."""
-        ids = ids if self.order is None else self.order[ids]
-        return ids if self.repeats is None else self.repeats.firsts[ids]
-
-    def in_callers_order(self, labels: Indices) -> Indices:
-        if self.order is not None:
-            labels = put_back(labels, self.order)
-        if self.repeats is not None:
-            labels = taken(labels.reshape(-1, 1), self.repeats.numbers).reshape(-1)
-        return labels
-
     def present(self) -> Array:
         """A mask of the rows whose weight is above zero."""
         return self.weights > 0 if self.weighted else np.ones(self.n, bool)
-
-    def count_present(self, ids: Indices) -> int:
-        """How many of the caller's rows of positive weight these stand for."""
-        if self.repeats is not None:
-            return int(self.weights[ids].sum())
-        return len(ids) if self.n_present == self.n else int(np.count_nonzero(self.weights[ids]))

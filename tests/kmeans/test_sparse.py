@@ -103,6 +103,22 @@ def test_unsorted_and_repeated_entries_are_summed_without_touching_the_input():
     assert X.indices.tolist() == [2, 0, 2, 1]
 
 
+@pytest.mark.parametrize("columns", [[0, 2, 1], [2, 0, 1], [1, 1, 1], [2, 2, 0]])
+@pytest.mark.parametrize("starts", [[0, 0, 2, 2, 3, 3], [0, 1, 3], [0, 3]])
+def test_entries_out_of_order_are_found_beside_empty_rows(columns, starts):
+    X = sparse.csr_array(([1.0, 2.0, 4.0], columns, starts), (len(starts) - 1, 3))
+    errors = kmeans.assign(X, [[1, 3, 5]]).squared_distances
+    assert errors.tolist() == np.square(X.toarray() - [1, 3, 5]).sum(axis=1).tolist()
+
+
+@pytest.mark.parametrize("k", [1, 8, 19])
+def test_transform_fills_every_column_for_any_number_of_centres(k):
+    X = documents(200, 90, 6)[0].astype(np.float32)
+    model = KMeans(k, random_state=0).fit(X)
+    expected = cdist(X.toarray(), model.cluster_centers_).astype(np.float32)
+    np.testing.assert_array_max_ulp(model.transform(X), expected, 1)
+
+
 def test_a_matrix_of_zeros_fits():
     with pytest.warns(kmeans.ConvergenceWarning, match="only 1 distinct"):
         assert not kmeans.fit(sparse.csr_array((5, 3)), 2).centers.any()

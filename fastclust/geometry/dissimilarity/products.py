@@ -1,7 +1,5 @@
 """Squared distances from inner products: when they pay, and mending those that cancel."""
 
-from typing import Any
-
 import numpy as np
 
 from fastclust.geometry.dissimilarity.formulas import Formula, NarrowProducts, Products, Squares
@@ -27,7 +25,7 @@ FINE, COARSE = 1e-12, 1e-5  # relative errors of quick values
 _FIT_FOR_NARROW = (1e-10, 1e12)
 
 
-def doubt(terms: Any, takes_root: bool) -> Any:
+def doubt(terms: int, takes_root: bool) -> float:
     """A square below this share of |y|**2 + |z|**2 may have lost too many digits.
 
     It is off by at most (terms + 6) * 2**-52 of that sum, and its root by half as much.

@@ -14,6 +14,7 @@ from fastclust.runtime.progress import Advance, silent
 from fastclust.sources.outline import Outline
 from fastclust.sources.points import Points
 from fastclust.sources.sampling import draw_distinct
+from fastclust.sources.stand_ins import row_numbers
 
 
 def default_trials(k: int) -> int:
@@ -37,7 +38,7 @@ def plusplus_rows(
     if not is_large(space.points, k, trials):
         return _among_all(k, trials, rng, advance, space)
     ids, sample = seeding_sample(space.points, k, rng)
-    return space.points.row_numbers(ids[_among_all(k, trials, rng, advance, sample)]).astype(
+    return row_numbers(space.points, ids[_among_all(k, trials, rng, advance, sample)]).astype(
         np.intp
     )
 
@@ -60,4 +61,4 @@ def _among_all(
         free = points.present()
         free[chosen] = False
         chosen += rng.choice(np.flatnonzero(free), k - len(chosen), replace=False).tolist()
-    return points.row_numbers(np.array(chosen)).astype(np.intp)
+    return row_numbers(points, np.array(chosen)).astype(np.intp)
