@@ -11,7 +11,7 @@ from fastclust.runtime.arrays import Array, Floats, Indices, aligned_zeros, roun
 from fastclust.runtime.cpu import LANES
 from fastclust.runtime.jit import kernel
 from fastclust.runtime.pool import spread
-from fastclust.runtime.simd import full, iota, load, maximum, minimum, reinterpret, store
+from fastclust.runtime.simd import full, iota, load, maximum, minimum, reinterpret, store, where
 from fastclust.runtime.threads import thread_count
 from fastclust.sources.points import Points
 from fastclust.sources.rows import Rows
@@ -34,7 +34,12 @@ def _fill_keys(
     start: int,
     stop: int,
 ) -> None:
-    """Give each row its Morton code in the high half of a key, and its number in the low."""
+    """Give each row its place on the curve in the high half of a key, and its number in the low.
+
+    Each halving mirrors the later ones, or swaps two columns' (Skilling 2004), so that a cell is
+    entered where the last was left.
+    """
+    widest = splits[0, 0]
     for at in range(start, stop, LANES):
         store(ids, 0, minimum(iota(LANES) + at, stop - 1))
         pack(rows, ids, frame, tile)
@@ -42,22 +47,33 @@ def _fill_keys(
             y = load(tile, (column, 0), LANES)
             squashed = y / (abs(y) + grid[column, 0])
             # From 1 to just below 2, the mantissa's bits are the successive halvings.
-            cell = (squashed - grid[column, 1]) * grid[column, 2] + 1
-            store(tile, (column, 0), minimum(maximum(cell, 1), 2 - 2.0**-_MANTISSA_BITS))
+            cell = minimum(
+                maximum((squashed - grid[column, 1]) * grid[column, 2], 0), grid[column, 3]
+            )
+            store(tile, (column, 0), cell + 1)
         code = full(np.uint32(0), LANES, 1)
         for split in range(splits.shape[0]):
-            cell_bits = reinterpret(load(tile, (splits[split, 0], 0), LANES))
-            code = code + code + (cell_bits >> splits[split, 1] & 1)
+            column, place = splits[split, 0], splits[split, 1]
+            own, first = (
+                reinterpret(load(tile, (column, 0), LANES)),
+                reinterpret(load(tile, (widest, 0), LANES)),
+            )
+            half, later = own >> place & 1, (1 << place) - 1
+            swapped = where(half == 0, (own ^ first) & later, 0)
+            store(tile, (column, 0), reinterpret(own ^ swapped))
+            store(tile, (widest, 0), reinterpret(first ^ where(half == 0, swapped, later)))
+            code = code + code + (half ^ code & 1)
         store(ids, 0, code)
         for lane in range(LANES):
             keys[np.uint32(at + lane)] = np.uint64(ids[lane]) << 32 | np.uint32(at + lane)
 
 
 def _plan(points: Points, frame: Frame) -> tuple[Floats, Indices]:
-    """For each column its squashing, floor and stretch; and for each bit, its column and place.
+    """For each column its squashing, floor, stretch and end; for each bit, its column and place.
 
     y / (|y| + spread) is nearly linear over the bulk of the rows and pulls in heavy tails. Each
-    bit then halves the column whose cells are widest, as a k-d tree would.
+    bit then halves the column whose cells are widest, as a k-d tree would. Narrow columns are
+    stretched less, so that bits in the same place stand for about the same length.
     """
     n, d = points.n, points.d
     sample = points.at(slice(None, None, 1 + n // _SAMPLE)) * frame.scale[:d] + frame.shift[:d]
@@ -66,13 +82,16 @@ def _plan(points: Points, frame: Frame) -> tuple[Floats, Indices]:
     squashed = sample / (np.abs(sample) + bulk)
     floor, ceiling = squashed.min(axis=0), squashed.max(axis=0)
     widths = np.maximum(ceiling - floor, 2.0**-60)
+    late = np.floor(np.log2(widths.max() / widths))  # the halvings that each column sits out
     cells = widths[:, None] / 2.0 ** np.arange(_MANTISSA_BITS)
     widest_first = np.argsort(-cells, axis=None, kind="stable")[
         : min(_KEY_BITS, n.bit_length() + 8)
     ]
     columns, halvings = np.divmod(widest_first, _MANTISSA_BITS)
-    grid = np.column_stack([np.full(d, bulk), floor, 1 / widths]).astype(np.float32)
-    return grid, np.column_stack([columns, _MANTISSA_BITS - 1 - halvings]).astype(np.uint32)
+    splits = np.column_stack([columns, _MANTISSA_BITS - 1 - halvings - late[columns]])
+    ends = np.maximum(2**-late - 2.0**-_MANTISSA_BITS, 0)
+    grid = np.column_stack([np.full(d, bulk), floor, 2**-late / widths, ends]).astype(np.float32)
+    return grid, splits[splits[:, 1] >= 0].astype(np.uint32)
 
 
 def _sort(keys: Array) -> None:
@@ -93,7 +112,7 @@ def _sort(keys: Array) -> None:
 
 
 class Curve:
-    """A Morton curve through these `points`."""
+    """A Hilbert curve through these `points`."""
 
     def __init__(self, points: Points, frame: Frame) -> None:
         self._frame, self._plan = frame, _plan(points, frame)

@@ -220,7 +220,8 @@ class Boxes(Filter):
         )
 
     def cost(self) -> float:
-        return self.n * self.share * self.k * (1 + self.d / 8) if self.passes else self.n * 20
+        pairs = self.share * self.k  # for each row
+        return self.n * (min(pairs, 6) + pairs * (self.d + 3) / 60 if self.passes else 20)
 
     def label(self, centers: Centers, shifts: Doubles, labeling: Labeling) -> Chunks:
         rows_in_node = LANES ** (len(self._tree.sizes) - 1)

@@ -3,6 +3,8 @@
 Each threshold lies where the two filters on its sides measure about the same.
 """
 
+import math
+
 from fastclust.geometry.scoring import scoring_cost
 from fastclust.kmeans.filters.base import Filter
 from fastclust.kmeans.filters.bounds import CenterBounds, GroupBounds
@@ -60,11 +62,10 @@ def next_filter(current: Filter, points: Points, doubts: float) -> type[Filter] 
     if current.passes < 2 or points.is_sparse or points.is_mapped:
         return None
     if type(current) is Boxes and current.d > 3:
-        is_paying = 2 * current.cost() < current.n * scoring_cost(points, current.k)
         other = _bounds_filter(points, current.k)
-        # Without room for groups, one bound for so many centres would clear few rows.
-        is_best = other is RowBounds and current.k >= _MANY_CENTERS and current.share < 0.5
-        return None if is_paying or is_best else other
+        # Boxes cost in proportion to the centres that they keep, and groups to the root of k.
+        even = 110 / (current.d + 3) / math.sqrt(current.k) if other is GroupBounds else 1
+        return None if current.share < min(even, 0.5) else other
     if type(current) is RowBounds and current.passes == _PASSES_ON_TRIAL:
         # Rows that are scored again and again repay a copy of half their size or less.
         is_busy = current.share > 0.4 and current.cost() > _CHEAPEST_WORTH_PACKING

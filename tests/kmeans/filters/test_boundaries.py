@@ -74,7 +74,7 @@ def test_seeding_does_not_prune_a_row_that_rounding_hands_over(seed):
     first, second = rng.normal(size=(2, 50))
     X = np.vstack([first, second, (first + second) / 2 + 1e-16 * rng.normal(size=(5000, 50))])
     points = Points(X)
-    coverage = Coverage(Space(points), 0)
+    coverage = Coverage(Space(points), 0, 2)
     coverage.screen(np.array([1]))
     coverage.add(1, coverage.measure(0))
     np.testing.assert_array_equal(coverage.errors[: len(X)], defined(X, X[:2]).min(axis=1))

@@ -55,6 +55,12 @@ def test_boxes_give_way_when_they_do_not_prune(monkeypatch):
     assert result.algorithm == "rows"
 
 
+def test_boxes_stay_while_they_prune_most_centres():
+    X = np.random.default_rng(0).standard_t(3, size=(60_000, 4))
+    result = quiet_fit(X, 200, init=X[:200], max_iter=6)
+    assert result.algorithm == "boxes"
+
+
 def test_rows_that_are_scored_again_and_again_get_packed():
     X = np.random.default_rng(0).normal(size=(60_000, 32))
     result, unpruned = (
