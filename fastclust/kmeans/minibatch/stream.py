@@ -17,7 +17,6 @@ from fastclust.sources.points import Points
 from fastclust.sources.rows import COLUMNS, Rows, add_row
 
 _ROWS_BETWEEN_REVIEWS = 10  # for each centre
-_NARROW = 100  # values in a row; threads gain nothing on so few, as each reads all the labels
 _DOMINANT = 0.1  # of a batch's inertia; such a row is reviewed at once, before it drags a centre
 
 
@@ -35,16 +34,12 @@ class Step(NamedTuple):
 
 
 @kernel
-def _absorb(
-    rows: Rows, weights: Doubles, labels: Indices, totals: Totals, start: int, stop: int
-) -> None:
-    """Only for the clusters `start:stop`, so that each still adds its rows in order."""
+def _absorb(rows: Rows, weights: Doubles, labels: Indices, totals: Totals) -> None:
     for i in range(labels.shape[0]):
         weight, j = weights[i] if weights.shape[0] else 1.0, labels[i]
-        if start <= j < stop:
-            add_row(rows, i, weight, totals.sums, j)
-            totals.masses[j] += weight
-            totals.stale[j] |= weight > 0
+        add_row(rows, i, weight, totals.sums, j)
+        totals.masses[j] += weight
+        totals.stale[j] |= weight > 0
 
 
 @kernel
@@ -135,13 +130,7 @@ class Stream:
         )
 
     def absorb(self, batch: Points, labels: Indices) -> None:
-        spread(
-            lambda start, stop, _: _absorb(
-                batch.rows, batch.weights, labels, self.totals, start, stop
-            ),
-            len(self.centers),
-            batch.n * max(batch.row_size - _NARROW, 0) / 2,
-        )
+        _absorb(batch.rows, batch.weights, labels, self.totals)
         self.rows_seen += batch.n
 
     def renew(self, points: Points) -> Doubles:
