@@ -47,17 +47,13 @@ def _fill_keys(
             y = load(tile, (column, 0), LANES)
             squashed = y / (abs(y) + grid[column, 0])
             # From 1 to just below 2, the mantissa's bits are the successive halvings.
-            cell = minimum(
-                maximum((squashed - grid[column, 1]) * grid[column, 2], 0), grid[column, 3]
-            )
-            store(tile, (column, 0), cell + 1)
+            cell = (squashed - grid[column, 1]) * grid[column, 2]
+            store(tile, (column, 0), minimum(maximum(cell, 0), grid[column, 3]) + 1)
         code = full(np.uint32(0), LANES, 1)
         for split in range(splits.shape[0]):
             column, place = splits[split, 0], splits[split, 1]
-            own, first = (
-                reinterpret(load(tile, (column, 0), LANES)),
-                reinterpret(load(tile, (widest, 0), LANES)),
-            )
+            own = reinterpret(load(tile, (column, 0), LANES))
+            first = reinterpret(load(tile, (widest, 0), LANES))
             half, later = own >> place & 1, (1 << place) - 1
             swapped = where(half == 0, (own ^ first) & later, 0)
             store(tile, (column, 0), reinterpret(own ^ swapped))

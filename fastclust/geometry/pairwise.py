@@ -49,7 +49,7 @@ def _fill_by_products(
 def _fill_from_sparse(points: Points, positions: Doubles, out: Array) -> None:
     rows, centers = cast(SparseRows, points.rows), with_supports(positions)
     columns, [norms] = padded(positions.T), padded(centers.norms.sum(axis=1)[None])
-    shares = doubt(0, True), doubt(1, True) - doubt(0, True)
+    shares = (least := doubt(0, takes_root=True)), doubt(1, takes_root=True) - least
     spread(
         lambda start, stop, _: _fill_by_products(
             rows, columns, norms, centers, shares, out, start, stop

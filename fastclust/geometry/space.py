@@ -20,9 +20,8 @@ class PackedCopy:
 
     def new_packing(self) -> Packing:
         """For one worker, and for as long as `is_filled` does not change."""
-        return new_packing(0, self.rows.values.shape[1], self.rows)._replace(
-            is_due=not self.is_filled
-        )
+        packing = new_packing(0, self.rows.values.shape[1], self.rows)
+        return packing._replace(is_due=not self.is_filled)
 
 
 class Space:

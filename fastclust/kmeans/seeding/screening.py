@@ -138,10 +138,8 @@ class Screen:
 
     def __init__(self, space: Space, k: int) -> None:
         points = self._points = space.points
-        self._frame, self._copy = (
-            space.frame,
-            space.packed_copy if pays_to_pack(points, k) else None,
-        )
+        self._frame = space.frame
+        self._copy = space.packed_copy if pays_to_pack(points, k) else None
         self._benches = PerWorker(lambda: new_bench(points, MOST_CANDIDATES))
 
     def _safe_errors(self, chosen: list[int], candidates: Centers) -> Doubles:
@@ -178,6 +176,5 @@ class Screen:
         if self._copy:
             self._copy.is_filled = True
         unit = heaviest / float(self._frame.scale[0]) ** 2
-        return Screened(
-            candidates.exact, marks, [gain * unit for gain in np.sum(parts, axis=0).tolist()]
-        )
+        most_gains = [gain * unit for gain in np.sum(parts, axis=0).tolist()]
+        return Screened(candidates.exact, marks, most_gains)
