@@ -15,7 +15,8 @@ from fastclust.geometry.pairwise import distances_to
 from fastclust.geometry.space import Space
 from fastclust.kmeans.assigner import Assigner
 from fastclust.kmeans.means import move_to_means
-from fastclust.kmeans.seeding.coverage import MOST_CANDIDATES, Coverage
+from fastclust.kmeans.seeding.coverage import Coverage
+from fastclust.kmeans.seeding.screening import MOST_CANDIDATES
 from fastclust.kmeans.sums import new_sums, tally
 from fastclust.sources.extent import measure
 from fastclust.sources.points import Points
@@ -38,7 +39,7 @@ def jobs(points, k):
     def first_pass(algorithm):
         return lambda: Assigner(space, centers, algorithm).assign(centers)
 
-    screen = partial(Coverage(space, 0).screen, np.arange(MOST_CANDIDATES))
+    screen = partial(Coverage(space, 0, 2).screen, np.arange(MOST_CANDIDATES))
     flops, read = (2 * n * d * k, "GFLOP/s"), (X.nbytes, "GB/s")
     return {
         "float32 tiles: nearest centre": (first_pass("lloyd"), *flops),
