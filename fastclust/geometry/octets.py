@@ -54,7 +54,7 @@ class Octets(NamedTuple):
 
 def pays_in_octets(d: int, k: int) -> bool:
     """Whether the products saved repay cutting a tile, and the looser bounds."""
-    return BYTE_PRODUCTS and 48 <= d <= _MOST_COLUMNS and k >= 128
+    return BYTE_PRODUCTS and 48 <= d <= _MOST_COLUMNS and k >= 48
 
 
 def new_octets(codes: Codes) -> Octets:

@@ -11,6 +11,8 @@ _FIXED_BYTES = 70e6
 _BYTES_PER_ROW = 4
 _BYTES_PER_CENTER_COLUMN = 48
 _MOST_PACKED_CELLS = 2**32  # Kernels find words by 32-bit positions.
+_CACHED_CELLS = 2**23
+MANY_TO_PACK = 24  # centres, which repay quantising or reading twice the bytes in each pass
 _FEWEST_GROUPS = 8  # worth more than a packed copy
 
 
@@ -20,8 +22,13 @@ def _spare_per_row(points: Points, k: int) -> float:
 
 
 def keeps_packed_rows(points: Points, k: int) -> bool:
-    """Whether a 16-bit copy of the rows fits. If not, rows are quantised as they are needed."""
-    if points.X.itemsize < 2 or points.n * points.width > _MOST_PACKED_CELLS:
+    """Whether to keep a 16-bit copy of the rows. If not, they are quantised as they are needed.
+
+    A copy of bytes doubles what a pass reads, which only the cache or many centres can hide.
+    """
+    cells = points.n * points.width
+    is_burden = points.X.itemsize < 2 and cells > _CACHED_CELLS and k < MANY_TO_PACK
+    if is_burden or cells > _MOST_PACKED_CELLS:
         return False
     return _spare_per_row(points, k) > 2 * points.width + 4 * min(k / WORDS, _FEWEST_GROUPS)
 

@@ -9,7 +9,7 @@ from fastclust.geometry.scoring import scoring_cost
 from fastclust.kmeans.filters.base import Filter
 from fastclust.kmeans.filters.bounds import CenterBounds, GroupBounds
 from fastclust.kmeans.filters.boxes import Boxes
-from fastclust.kmeans.filters.budget import keeps_packed_rows, most_bounds
+from fastclust.kmeans.filters.budget import MANY_TO_PACK, keeps_packed_rows, most_bounds
 from fastclust.kmeans.filters.exhaustive import Exhaustive
 from fastclust.kmeans.filters.packed import PackedFilter
 from fastclust.kmeans.filters.rows import PackedRowBounds, RowBounds
@@ -22,7 +22,7 @@ FILTERS: dict[str, type[Filter]] = {
 FOR_SPARSE_ROWS = (Exhaustive.name, RowBounds.name)
 _CHEAPEST_WORTH_PRUNING = 15_000  # nanoseconds a pass
 _CHEAPEST_WORTH_PACKING = 1_000_000
-_FEWEST_WORTH_REPACKING = 24  # centres, if rows must be quantised anew in each pass
+_CHEAPEST_WORTH_REPLACING = 200_000  # by packed rows, once it is known to stay that dear
 _MANY_CENTERS = 200
 _PASSES_ON_TRIAL = 3
 
@@ -32,7 +32,7 @@ def _bounds_filter(points: Points, k: int) -> type[Filter]:
     if points.n * scoring_cost(points, k) < _CHEAPEST_WORTH_PACKING:
         return RowBounds
     d, has_copy, room = points.d, keeps_packed_rows(points, k), most_bounds(points, k)
-    if k < _FEWEST_WORTH_REPACKING and not has_copy:
+    if k < MANY_TO_PACK and (points.X.itemsize < 2 or not has_copy):
         return RowBounds
     if d >= 256 and 2 < k <= min(d, room):
         return CenterBounds
@@ -67,9 +67,9 @@ def next_filter(current: Filter, points: Points, doubts: float) -> type[Filter] 
         even = 110 / (current.d + 3) / math.sqrt(current.k) if other is GroupBounds else 1
         return None if current.share < min(even, 0.5) else other
     if type(current) is RowBounds and current.passes == _PASSES_ON_TRIAL:
-        # Rows that are scored again and again repay a copy of half their size or less.
-        is_busy = current.share > 0.4 and current.cost() > _CHEAPEST_WORTH_PACKING
-        is_wide = points.d * points.X.itemsize >= 128
+        # Rows that are scored again and again repay a copy that needs no conversion.
+        is_busy = current.share > 0.4 and current.cost() > _CHEAPEST_WORTH_REPLACING
+        is_wide = points.d * points.dtype.itemsize >= 128
         pays = is_busy and is_wide and doubts < 0.01 and keeps_packed_rows(points, current.k)
         return PackedRowBounds if pays else None
     if doubts * current.share > 1 / 20 and isinstance(current, PackedFilter):

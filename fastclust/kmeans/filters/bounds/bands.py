@@ -19,9 +19,9 @@ from fastclust.kmeans.filters.travel import stored_upper
 from fastclust.runtime.arrays import Doubles, Floats
 from fastclust.runtime.cpu import LANES
 from fastclust.runtime.jit import inline, kernel
-from fastclust.runtime.simd import bits, full, iota, load, minimum, pop_bit, store
-from fastclust.runtime.simd.lists import look_up
-from fastclust.sources.rows import Rows
+from fastclust.runtime.simd import bits, full, iota, load, minimum, store
+from fastclust.runtime.simd.lists import append_lanes, look_up
+from fastclust.sources.rows import Rows, request_whole_row
 
 
 class Pass(NamedTuple):
@@ -57,15 +57,19 @@ def _close_band(
 ) -> tuple[int, int]:
     """Settle its doubts, and keep its labels and reaches. Return rows moved and pairs measured."""
     (top, height), groups, scale = extent, state.groups, np.float64(frame.scale[0])
-    moved = measured = 0
+    moved = measured = count = 0
     for slot in range(0, height, LANES):
         doubts = bits(load(band.rival, slot, LANES) <= load(band.reach, slot, LANES))
-        while doubts:
-            lane, doubts = pop_bit(doubts)
-            i = top + slot + lane
+        count = append_lanes(band.slots, count, slot, doubts)
+    for at in range(-1, count):
+        if at + 1 < count:
+            request_whole_row(rows, top + band.slots[at + 1])
+        if at >= 0:
+            slot = int(band.slots[at])
             measured += settle_doubt(
-                rows, i, state.centers, scale, groups, lower, band, slot + lane
+                rows, top + slot, state.centers, scale, groups, lower, band, slot
             )
+    for slot in range(0, height, LANES):
         own = load(band.own, slot, LANES)
         upper = stored_upper(load(band.reach, slot, LANES), look_up(groups.travel, own))
         store(state.bounds.upper, top + slot, upper)

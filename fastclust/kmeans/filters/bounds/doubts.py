@@ -18,7 +18,7 @@ from fastclust.runtime.simd import (
     sqrt,
     sum_lanes,
 )
-from fastclust.sources.rows import COLUMNS, Rows, read_padded, request_whole_row
+from fastclust.sources.rows import COLUMNS, Rows, read_padded
 
 
 @inline
@@ -43,7 +43,6 @@ def settle_doubt(
     slot: int,
 ) -> int:
     """Find the nearest centre of a row in doubt and renew its bounds. Return the pairs measured."""
-    request_whole_row(rows, i)
     k, travel, count, least = centers.shape[0], groups.group_travel, 0, np.inf
     for g in range(travel.shape[0]):
         if g == groups.homes[band.own[slot]] or lower[g, slot] - travel[g] <= band.reach[slot]:
