@@ -6,7 +6,8 @@ from typing import cast
 import numpy as np
 
 from fastclust.geometry.centers import Centers, centers_at, move_centers
-from fastclust.geometry.distance import fill_errors, pair_cost, recheck
+from fastclust.geometry.distance import fill_errors, pair_cost
+from fastclust.geometry.doubts import settle
 from fastclust.geometry.frame import (
     LARGEST_NORM,
     SUM_BLOCK,
@@ -22,9 +23,9 @@ from fastclust.geometry.tiles import Bench, list_contenders, new_bench, two_lowe
 from fastclust.geometry.words import InWords, encode, new_codes, rank_by_words
 from fastclust.runtime.arrays import Doubles, Indices
 from fastclust.runtime.cpu import LANES
-from fastclust.runtime.jit import inline, kernel
+from fastclust.runtime.jit import kernel
 from fastclust.runtime.pool import PerWorker, spread
-from fastclust.runtime.simd import Vector, bits, iota, lane_of, minimum, pop_bit, store, with_lane
+from fastclust.runtime.simd import bits, iota, minimum, store
 from fastclust.sources.points import Points
 from fastclust.sources.rows import Rows
 
@@ -35,35 +36,6 @@ _ROWS_ON_TRIAL = 8 * LANES
 # A pair in doubt costs about k + 2d cycles, and 16 bits save a row k * d / 64.
 _RECHECK_COST, _WORDS_SAVING = 2, 64
 _ORDINARY = (1e-100, 1e100)  # Rows within reach of such centres cannot overflow float64.
-
-
-@inline
-def settle(
-    rows: Rows,
-    centers: Centers,
-    listed: Indices,
-    count: int,
-    limit: Vector,
-    second: Vector,
-    labels: Vector,
-    bench: Bench,
-) -> tuple[Vector, int]:
-    """Recheck the lanes of a scored tile whose `second` score is within `limit`.
-
-    Returns the corrected `labels`, and the number of pairs rechecked.
-    """
-    doubtful, rechecked = bits(second <= limit), 0
-    while doubtful:
-        lane, doubtful = pop_bit(doubtful)
-        rivals, lane_limit = 0, lane_of(limit, lane)
-        for at in range(count):
-            if bench.scores[at, lane] <= lane_limit:
-                bench.shortlist[rivals] = listed[at]
-                rivals += 1
-        winner = recheck(rows, bench.ids[lane], centers.exact, bench.shortlist, rivals)
-        labels = with_lane(labels, lane, winner)
-        rechecked += rivals
-    return labels, rechecked
 
 
 @kernel

@@ -55,7 +55,7 @@ class Bench(NamedTuple):
     tile: Floats  # (width, LANES); for sparse rows, their products with one strip
     scores: Floats  # (k + BATCH, LANES)
     contenders: Indices  # (k + BATCH,), centres to score
-    shortlist: Indices  # (k,), centres to recheck
+    shortlist: Indices  # (k + BATCH,), centres to recheck
 
 
 def new_bench(points: Points, k: int) -> Bench:
@@ -64,7 +64,7 @@ def new_bench(points: Points, k: int) -> Bench:
         aligned_zeros((LANES, STRIP) if points.is_sparse else (points.width, LANES), np.float32),
         aligned_zeros((k + BATCH, LANES), np.float32),
         np.zeros(k + BATCH, np.uint32),
-        np.zeros(k, np.uint32),
+        np.zeros(k + BATCH, np.uint32),
     )
 
 

@@ -186,12 +186,17 @@ def entries(rows: SparseRows, i: int) -> tuple[np.uint64, np.uint64, float]:
     return np.uint64(rows.starts[i]), np.uint64(rows.starts[i + 1]), scale
 
 
-@inline
+@generic
 def request_whole_row(rows: Rows, i: int) -> None:
-    """For a lone dense row that is needed now: its lines then arrive together, not in turn."""
+    """For a lone row: its lines then arrive together, not in turn."""
     d = rows.values.shape[1]
     for cell in range(np.int64(i) * d, (np.int64(i) + 1) * d, COLUMNS):
         prefetch_cells(rows.values, cell, 1)
+
+
+@variant(request_whole_row, SparseRows)
+def _already_read(rows: SparseRows, i: int) -> None:
+    """Sparse rows have no packed copy, so scoring has brought them."""
 
 
 @generic

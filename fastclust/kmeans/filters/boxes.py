@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from fastclust.geometry.centers import BATCH, Centers
+from fastclust.geometry.doubts import settle
 from fastclust.geometry.frame import Frame, rival_limit, tolerance
 from fastclust.geometry.labeling import Labeling, Work, relabel_tile
-from fastclust.geometry.nearest import settle
 from fastclust.geometry.space import Space
 from fastclust.geometry.tiles import Bench, new_bench, pack, score_tile, squared_norms, two_lowest
 from fastclust.geometry.tree import Tree

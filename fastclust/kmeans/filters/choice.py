@@ -24,7 +24,7 @@ _CHEAPEST_WORTH_PRUNING = 15_000  # nanoseconds a pass
 _CHEAPEST_WORTH_PACKING = 1_000_000
 _CHEAPEST_WORTH_REPLACING = 200_000  # by packed rows, once it is known to stay that dear
 _MANY_CENTERS = 200
-_PASSES_ON_TRIAL = 3
+_PASSES_ON_TRIAL = 5  # Even well-separated clusters keep most rows busy for four.
 
 
 def _bounds_filter(points: Points, k: int) -> type[Filter]:

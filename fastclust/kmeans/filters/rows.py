@@ -8,9 +8,9 @@ from collections.abc import Callable
 import numpy as np
 
 from fastclust.geometry.centers import Centers
+from fastclust.geometry.doubts import BACKLOG, catch_up, new_backlog, postpone
 from fastclust.geometry.frame import Frame, highest_score, lower_bound, tolerance, upper_bound
 from fastclust.geometry.labeling import Labeling, Work, relabel_lanes
-from fastclust.geometry.nearest import settle
 from fastclust.geometry.scoring import load_tile, score_rows, scoring_cost, word_scoring_cost
 from fastclust.geometry.space import Space
 from fastclust.geometry.tiles import Bench, new_bench, two_lowest
@@ -89,13 +89,14 @@ def _label_survivors(
     leads: Floats,
     travel: Floats,
     survivors: Indices,
+    backlog: Indices,
     bench: Bench,
     labeling: Labeling,
     start: int,
     stop: int,
 ) -> Work:
     k = centers.k
-    moved = scored = rechecked = 0
+    moved = scored = rechecked = end = 0
     for top in range(start, stop, _BAND):
         count = 0
         for at in range(top, minimum(top + _BAND, stop), LANES):
@@ -107,13 +108,16 @@ def _label_survivors(
             store(bench.ids, 0, ids)
             upcoming = survivors[at + LANES : minimum(at + 2 * LANES, count)]
             labels, lead, limit, second = _rank(form, rows, frame, centers, upcoming, bench)
-            labels, pairs = settle(rows, centers, centers.everyone, k, limit, second, labels, bench)
             ids = load(bench.ids, 0, LANES)  # Holding them this long would spill registers.
             lead = maximum(where(second > limit, lead, 0), 0)
             scatter(leads, ids, stored_lower(lead, look_up(travel, labels)))
-            changed = bits((labels != gather(labeling.labels, ids)) & live)
+            doubtful = bits((second <= limit) & live)
+            changed = bits((labels != gather(labeling.labels, ids)) & live) & ~doubtful
             moved += relabel_lanes(labeling, bench.ids, labels, changed, start + moved)
-            rechecked += pairs
+            end = postpone(rows, centers, doubtful, limit, bench, backlog, end)
+            if end > BACKLOG or at + LANES >= count:
+                late, pairs = catch_up(rows, centers, backlog, end, labeling, start + moved)
+                moved, rechecked, end = moved + late, rechecked + pairs, 0
     return moved, scored, rechecked
 
 
@@ -126,6 +130,7 @@ class _Leads:
         self._scratch = PerWorker(
             lambda: (
                 np.empty(min(_BAND, len(leads)) + LANES, np.uint32),
+                new_backlog(k),
                 new_bench(space.points, k),
             )
         )
