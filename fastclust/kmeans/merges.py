@@ -1,14 +1,17 @@
 """What merging two clusters adds to the sum of squares (Ward 1963)."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
+from fastclust.geometry.distance import INDISTINCT
 from fastclust.runtime.arrays import Array, Doubles, in_panels
 from fastclust.runtime.cpu import WORDS
 from fastclust.runtime.jit import kernel
 from fastclust.runtime.pool import spread
-from fastclust.runtime.simd import full, iota, load, store, where
+from fastclust.runtime.simd import full, iota, load, maximum, store, sum_lanes, where
+from fastclust.sources.rows import COLUMNS
 
 _PANEL = 2 * WORDS  # clusters side by side: four independent sums
 
@@ -72,3 +75,39 @@ def cheapest_merge(centers: Doubles, masses: Doubles) -> Merge:
     [ties] = (costs == costs.min()).nonzero()
     earlier = int(ties[partners[ties].argmin()])
     return Merge(costs.item(earlier), partners.item(earlier), earlier)
+
+
+@kernel
+def _largest_drift(before: Doubles, masses: Doubles, centers: Doubles, grown: Doubles) -> float:
+    """Of mass times squared move, for padded centres; infinite if a cluster has lost mass."""
+    largest = 0.0
+    for j in range(masses.shape[0]):
+        squares = full(0.0, COLUMNS, 1)
+        for column in range(0, centers.shape[1], COLUMNS):
+            step = load(centers, (j, column), COLUMNS) - load(before, (j, column), COLUMNS)
+            squares += step * step
+        drift = masses[j] * sum_lanes(squares) if grown[j] >= masses[j] > 0 else np.inf
+        largest = maximum(drift, largest)
+    return largest
+
+
+class MergeFloor:
+    """Answers from its last search, while the clusters have only grown and moved a little.
+
+    A merge costs w * t**2 at distance t, where w is below both masses and rises with each. So
+    its root falls by at most twice the root of the largest drift.
+    """
+
+    def __init__(self) -> None:
+        self._searched: tuple[Doubles, Doubles] | None = None
+        self._root = 0.0
+
+    def exceeds(self, limit: float, centers: Doubles, d: int, masses: Doubles) -> bool:
+        """Whether every merge of the padded `centers` costs more than `limit`."""
+        if self._searched:
+            fall = 2 * math.sqrt(_largest_drift(*self._searched, centers, masses))
+            if self._root > (math.sqrt(limit) + fall) * (1 + INDISTINCT):
+                return True
+        cost = cheapest_merge(centers[:, :d], masses).cost
+        self._searched, self._root = (centers.copy(), masses.copy()), math.sqrt(cost)
+        return cost > limit

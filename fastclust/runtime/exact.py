@@ -8,6 +8,7 @@ import numpy as np
 
 from fastclust.runtime.arrays import Doubles
 from fastclust.runtime.jit import inline, kernel
+from fastclust.runtime.pool import spread
 from fastclust.runtime.simd import Vector, fma, full, load, maximum, minimum, store, sum_lanes
 
 # An exact number: its nearest float, then that of what is left, and so on to 0. These compare
@@ -92,8 +93,22 @@ def exact_dot(a: Doubles, b: Doubles) -> Expansion:
     return expansion_of(partial_sums(ledger, _add_products(a, b, ledger)))
 
 
+@kernel
+def _add_terms(values: Doubles, ledger: Doubles) -> int:
+    end = TERMS
+    for top in range(0, values.shape[0], TERMS):
+        count = minimum(values.shape[0] - top, TERMS)
+        for at in range(count):
+            ledger[at] = values[np.uint64(top + at)]
+        end = condense(ledger, count, end)
+    return end
+
+
 def exact_sum(values: Doubles) -> float:
     """Rounded once."""
-    ones = np.ones(min(len(values), 2**16))
-    blocks = (values[top : top + len(ones)] for top in range(0, len(values), len(ones)))
-    return math.fsum(chain.from_iterable(exact_dot(each, ones[: len(each)]) for each in blocks))
+
+    def task(start: int, stop: int, _: int) -> list[float]:
+        ledger = new_ledger(stop - start)
+        return partial_sums(ledger, _add_terms(values[start:stop], ledger))
+
+    return exact_total(spread(task, len(values), len(values)))

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fastclust.runtime.arrays import Array, Doubles, Indices, read_only, round_up
+from fastclust.runtime.jit import kernel
 from fastclust.sources.checks import MOST_COLUMNS, as_matrix, as_weights, require_finite
 from fastclust.sources.distinct import Distinct
 from fastclust.sources.extent import Extent, measure
@@ -26,11 +27,15 @@ def spans(n: int) -> list[slice]:
     return [slice(top, min(top + _PART, n)) for top in range(0, n, _PART)]
 
 
+@kernel
+def _add_by_label(labels: Indices, weights: Array, totals: Doubles) -> None:
+    for i in range(labels.shape[0]):
+        totals[labels[i]] += weights[i] if weights.shape[0] else 1.0
+
+
 def weight_by(labels: Indices, weights: Array, k: int) -> Doubles:
-    """No `weights` count as ones. It goes by spans, since `bincount` copies its input."""
-    totals = np.zeros(k)
-    for at in spans(len(labels)):
-        totals += np.bincount(labels[at], weights[at] if len(weights) else None, k)
+    """No `weights` count as ones. `bincount` would copy its input."""
+    _add_by_label(read_only(labels), read_only(weights), totals := np.zeros(k))
     return totals
 
 

@@ -11,7 +11,7 @@ from fastclust.runtime.simd import minimum, prefetch_row
 from fastclust.sources.checks import is_sparse
 
 _LOOKAHEAD = 16
-_WORTH_THREADS = 2**16  # cells
+_WORTH_A_KERNEL = 2**16  # cells to copy, or to miss the cache in
 
 
 @kernel
@@ -25,7 +25,7 @@ def _take_rows(X: Array, order: Indices, out: Array, start: int, stop: int) -> N
 
 def taken(X: Array, order: Indices) -> Array:
     """`X[order]`."""
-    if len(order) * X.shape[1] < _WORTH_THREADS:
+    if len(order) * X.shape[1] < _WORTH_A_KERNEL and (len(order) < 256 or X.nbytes < 2**21):
         return X.take(order, axis=0)
     source, out = read_only(X), np.empty((len(order), X.shape[1]), X.dtype)
     spread(

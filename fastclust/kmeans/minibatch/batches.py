@@ -18,6 +18,7 @@ from fastclust.sources.sampling import generator
 StopReason = Literal["no_improvement", "tolerance", "max_iter", "callback", "partial_fit"]
 _ROWS_PER_CENTER = 150
 _FEWEST_PASSES, _MOST_PASSES = 0.5, 3
+_DRAWN_AT_ONCE = 8000  # rows; the generator gives the same ones however they are asked for
 _READ_AHEAD_PER_ROW, _LEAST_READ_AHEAD = 12, 32e6  # bytes
 
 
@@ -62,7 +63,8 @@ def _batches(
     )
     while True:
         if most < 2 or not points.is_mapped:
-            yield (ids := dealer.draw(size)), points.subset(ids)
+            for ids in dealer.draw(size * (1 + _DRAWN_AT_ONCE // size)).reshape(-1, size):
+                yield ids, points.subset(ids)
             continue
         drawn = np.array([dealer.draw(size) for _ in range(min(most, schedule.most_steps))])
         rows, places = np.unique(drawn, return_inverse=True)

@@ -4,7 +4,7 @@ import numpy as np
 
 from fastclust.geometry.distance import INDISTINCT, defined_errors
 from fastclust.geometry.metric import FLOAT64_RESOLUTION, resolution
-from fastclust.kmeans.merges import cheapest_merge
+from fastclust.kmeans.merges import MergeFloor, cheapest_merge
 from fastclust.runtime.arrays import Doubles, Indices
 from fastclust.sources.points import Points
 from fastclust.sources.sampling import MANY_ROWS
@@ -13,24 +13,10 @@ FAR = 20  # times the mean error; a nearer row cannot repay a merge, so none is 
 _FARTHEST = 2**16  # rows, of very many
 
 
-def _is_futile(
-    centers: Doubles,
-    held: Doubles,
-    seen: float,
-    points: Points,
-    errors: Doubles,
-    gains: Doubles,
-    far: float,
-) -> bool:
-    """Whether even the best row surely repays no merge. Most reviews end here, with no copy."""
-    most = gains.max() * (1 + INDISTINCT)
-    if most <= far:
-        return True
-    least_error = errors[gains >= most * (1 - 4 * INDISTINCT)].min()
-    may_be_rounding = least_error <= 2 * FLOAT64_RESOLUTION * points.extent.magnitude**2
-    return not (may_be_rounding or points.is_sparse) and bool(
-        cheapest_merge(centers, held).cost > seen * most
-    )
+def _may_be_rounding(gain: float, points: Points) -> bool:
+    """Whether a row with about this gain could be an outlier that its own mean has rounded."""
+    least_error = gain / points.weight_extent.highest
+    return least_error <= 2 * FLOAT64_RESOLUTION * points.extent.magnitude**2
 
 
 def reassign_centers(
@@ -41,6 +27,7 @@ def reassign_centers(
     labels: Indices,
     errors: Doubles,
     frees_idle: bool,
+    floor: MergeFloor,
 ) -> dict[int, int | None]:
     """Move `centers` and update `held`. Return, for each moved, the cluster that took its rows.
 
@@ -50,8 +37,13 @@ def reassign_centers(
     unpadded = centers[:, : points.d]
     gains = errors * points.weights if points.weighted else errors
     idle, far = (held == 0).nonzero()[0].tolist(), FAR * gains.sum() / points.n
-    if not (idle and frees_idle) and _is_futile(unpadded, held, seen, points, errors, gains, far):
-        return {}
+    if not (idle and frees_idle):  # Most reviews end here, with no copy.
+        most = gains.item(gains.argmax()) * (1 + INDISTINCT)
+        if most <= far or (
+            not (points.is_sparse or _may_be_rounding(most, points))
+            and floor.exceeds(seen * most, centers, points.d, held)
+        ):
+            return {}
     ids = np.flatnonzero(gains > (0 if idle and frees_idle else far * (1 - INDISTINCT))).astype(
         np.uint32
     )

@@ -42,6 +42,12 @@ def start_centers(
     return padded(refined(best, BRIEF, plan, starts.space, None).centers)
 
 
+def _median(values: Doubles) -> float:
+    """Several times quicker than `np.median` on a few thousand."""
+    ordered = np.sort(values)
+    return float(ordered[(len(values) - 1) // 2] + ordered[len(values) // 2]) / 2
+
+
 def _wasted(centers: Doubles, counts: Doubles, typical_error: float) -> Array:
     """The centres that hold few rows and lie near one that holds more. A far one may be rare."""
     is_light = counts <= _LIGHT * counts.mean()
@@ -70,7 +76,7 @@ def warmed_up(centers: Doubles, points: Points, dealer: Dealer, size: int) -> tu
         batch.weigh(errors <= FAR * errors.mean())  # A far row would drag its centre away.
         stream.absorb(batch, labels)
         stream.renew(batch)
-        wasted = _wasted(centers, stream.totals.masses - 1, float(np.median(errors)))
+        wasted = _wasted(centers, stream.totals.masses - 1, _median(errors))
         if len(wasted):
             owners, rows = centers[labels[: len(wasted)]], batch.as_centers(slice(len(wasted)))
             centers[wasted] = as_kept(owners + _NUDGE * (rows - owners), points)

@@ -8,6 +8,7 @@ import numpy as np
 from fastclust.geometry.metric import error_unit
 from fastclust.geometry.nearest import Labeler
 from fastclust.kmeans.means import as_stored, project
+from fastclust.kmeans.merges import MergeFloor
 from fastclust.kmeans.minibatch.reassignment import reassign_centers
 from fastclust.runtime.arrays import Array, Doubles, Indices
 from fastclust.runtime.jit import kernel
@@ -75,7 +76,7 @@ class Stream:
         self.whole_weight = whole_weight
         k = len(centers)
         self.totals = Totals(np.zeros(centers.shape), np.zeros(k), np.zeros(k, bool))
-        self.rows_seen = 0
+        self.rows_seen, self._floor = 0, MergeFloor()
 
     def continued(self, centers: Doubles) -> Self:
         """A copy for batches that just arrive, so that this one stays whole if they fail.
@@ -83,7 +84,7 @@ class Stream:
         It takes over `centers`. Any that differ from this one's become their clusters' means.
         """
         other = copy.copy(self)
-        other.centers, other.whole_weight = centers, None
+        other.centers, other.whole_weight, other._floor = centers, None, MergeFloor()
         other.totals = Totals(*(figures.copy() for figures in self.totals))
         edited = (centers != self.centers).any(axis=1)
         other.totals.sums[edited] = centers[edited] * other.totals.masses[edited, None]
@@ -114,10 +115,11 @@ class Stream:
 
     def learn(self, batch: Points, labeler: Labeler) -> Step:
         labels, errors = labeler.assignment(batch)
-        gains, k, reassigned = errors * batch.weights_of(slice(None)), len(self.centers), 0
+        gains = errors * batch.weights if batch.weighted else errors
+        k, reassigned = len(self.centers), 0
         inertia, period = float(gains.sum()), _ROWS_BETWEEN_REVIEWS * k
         is_due = self.rows_seen > 0 and self.rows_seen % period + batch.n >= period
-        if self.reassigns and (is_due or gains.max() > _DOMINANT * inertia):
+        if self.reassigns and (is_due or gains[gains.argmax()] > _DOMINANT * inertia):
             held = self.totals.masses + batch.weight_by(labels, k)
             frees_idle = is_due and self.whole_weight is None  # Else unseen rows may be theirs.
             reassigned = self.reassign(batch, labels, errors, held, frees_idle=frees_idle)
@@ -154,7 +156,9 @@ class Stream:
         """
         sums, masses, stale = self.totals
         seen = held.sum() / self.whole_weight if self.whole_weight else 1.0
-        heirs = reassign_centers(self.centers, held, seen, points, labels, errors, frees_idle)
+        heirs = reassign_centers(
+            self.centers, held, seen, points, labels, errors, frees_idle, self._floor
+        )
         for freed, heir in heirs.items():
             if heir is not None:
                 sums[heir] += sums[freed]
