@@ -3,14 +3,13 @@
 import math
 from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 
 from fastclust.kmeans.refine.effort import Effort, look_work
 from fastclust.kmeans.refine.hartigan import State, new_state
 from fastclust.kmeans.refine.moves import Limits, Progress, new_record, try_moves
-from fastclust.kmeans.refine.pairing import paired_moves
+from fastclust.kmeans.refine.pairing import Proposal, paired_moves
 from fastclust.kmeans.refine.sample import Drawn, draw_sample, is_clear_cut
 from fastclust.kmeans.result import Result
 from fastclust.runtime.arrays import Doubles
@@ -22,11 +21,6 @@ Mover = Callable[[Progress, Limits, bool], tuple[float, float, float, int]]
 _MOST_WORK_AT_ONCE = 2e8  # Python sees Ctrl-C only between kernels.
 _LUCK_IN_SETTLING, _LUCK_IN_MOVES = 2, 0.3
 _TURNOVER = 0.05  # of a cluster's rows
-
-
-class Proposal(NamedTuple):
-    centers: Doubles
-    moved: tuple[int, ...]  # the labels that were merged away and founded anew
 
 
 def _seat(step: Mover, limits: Limits) -> Progress:
@@ -74,8 +68,7 @@ def propose(
     """Padded centres to start from, unless the search found nothing worth a Lloyd run."""
     k = len(best.centers)
     if not (size := effort.sample_size(points, k)):
-        centers, moved = paired_moves(points, best)
-        return Proposal(centers, tuple(moved)) if moved else None
+        return paired_moves(points, best)
     if is_clear_cut(points, best):
         return None
     drawn = draw_sample(points, best, size, rng)
@@ -90,6 +83,7 @@ def propose(
     progress = progress._replace(gain=max(progress.gain - _LUCK_IN_SETTLING * chance, 0.0))
     progress = _search(step, progress, limits, verbose)
     if not progress.gain > max(effort.least_gain * progress.inertia, _LUCK_IN_MOVES * chance):
-        return None
+        # What a few far rows would gain is too little to tell from a sample's luck.
+        return None if is_whole else paired_moves(points, best, effort.least_gain)
     centers = _centers(state, drawn, best, points)
     return Proposal(centers, tuple(record.moved.nonzero()[0].tolist()))
