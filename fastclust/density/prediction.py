@@ -1,6 +1,6 @@
 """Labelling new items by a fitted model's core rows."""
 
-from copy import copy
+from copy import deepcopy
 from typing import Any, NamedTuple, cast
 
 import numpy as np
@@ -15,6 +15,7 @@ from fastclust.geometry.dissimilarity.items import Items
 from fastclust.geometry.dissimilarity.names import Metric
 from fastclust.geometry.dissimilarity.vectors import Vectors
 from fastclust.runtime.arrays import Array
+from fastclust.sources.checks import is_sparse
 
 
 class Cores(NamedTuple):
@@ -23,12 +24,18 @@ class Cores(NamedTuple):
     labels: Array  # of all training rows
 
 
+def _are_equal(kept: Any, given: Any) -> bool:
+    if is_sparse(kept) and is_sparse(given):
+        return bool(kept.shape == given.shape and not (kept != given).nnz)
+    return np.array_equal(kept, given)
+
+
 class Predictor:
     """It keeps the cores' tree from call to call, for as long as it is given the same cores."""
 
     def __init__(self, metric: Metric, eps: float) -> None:
         self._neighbors, self._eps = Neighbors(metric), eps
-        self._kept: tuple[Cores, CoreTree] | None = None
+        self._kept: tuple[Cores, CoreTree | None] | None = None
 
     def lowest_labels(self, X: Any, cores: Cores) -> Array:
         """For each item, the lowest label of the cores around it, or -1."""
@@ -50,12 +57,11 @@ class Predictor:
         return self._neighbors.items(rows, "components_")[0]
 
     def _tree(self, items: Vectors, cores: Cores, limit: float, reach: Reach) -> CoreTree | None:
-        if (kept := self._kept) and all(map(np.array_equal, kept[0], cores)):
+        if (kept := self._kept) and all(map(_are_equal, kept[0], cores)):
             return kept[1]
-        own = Cores(*map(copy, cores))  # The caller may change theirs in place.
-        others = self._items(own.rows)
-        if not reach_of(others) or others.d != items.d:
-            return None
-        tree = CoreTree(cast(Vectors, others), own.labels[own.ids], limit, reach)
-        self._kept = (own, tree) if isinstance(own.rows, np.ndarray) else None
+        own = Cores(*map(deepcopy, cores))  # The caller may change theirs in place.
+        others, tree = self._items(own.rows), None
+        if reach_of(others) and others.d == items.d:
+            tree = CoreTree(cast(Vectors, others), own.labels[own.ids], limit, reach)
+        self._kept = own, tree
         return tree

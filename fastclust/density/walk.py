@@ -79,7 +79,7 @@ def _quantize_queries(codes: Codes, queries: Queries, bench: Bench) -> None:
         quantize_row(
             queries.rows, bench.ids[lane], queries.frame, codes.margin, bench.packing, lane
         )
-    load_words(bench.packing.rows, bench.packing.lanes, bench.words)
+    load_words(bench.packing.rows, bench.packing.lanes, bench.words, None)
 
 
 @inline

@@ -86,7 +86,7 @@ def catch_up(
     """Label the postponed rows. Return the rows moved and the pairs rechecked."""
     at = moved = rechecked = 0
     while at < end:
-        i, rivals = backlog[at], np.int64(backlog[at + 1])
+        i, rivals = backlog[at], int(backlog[at + 1])
         winner = recheck(rows, i, centers.exact, backlog[at + 2 :], rivals)
         if winner != labeling.labels[i]:
             relabel(labeling, i, winner, position + moved)

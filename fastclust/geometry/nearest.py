@@ -5,7 +5,7 @@ from typing import cast
 
 import numpy as np
 
-from fastclust.geometry.centers import Centers, centers_at, move_centers
+from fastclust.geometry.centers import WIDEST_BY_DIFFERENCES, Centers, centers_at, move_centers
 from fastclust.geometry.distance import fill_errors, pair_cost
 from fastclust.geometry.doubts import settle
 from fastclust.geometry.frame import (
@@ -18,14 +18,14 @@ from fastclust.geometry.frame import (
 )
 from fastclust.geometry.labeling import Labeling, Work, new_labeling, relabel_tile
 from fastclust.geometry.quantized import new_packing
-from fastclust.geometry.scoring import load_tile, score_rows, scoring_cost
+from fastclust.geometry.scoring import InWords, load_tile, rank_by_words, score_rows, scoring_cost
 from fastclust.geometry.tiles import Bench, list_contenders, new_bench, two_lowest
-from fastclust.geometry.words import InWords, encode, new_codes, rank_by_words
+from fastclust.geometry.words import encode, new_codes
 from fastclust.runtime.arrays import Doubles, Indices
 from fastclust.runtime.cpu import LANES
 from fastclust.runtime.jit import kernel
 from fastclust.runtime.pool import PerWorker, spread
-from fastclust.runtime.simd import bits, iota, minimum, store
+from fastclust.runtime.simd import bits, iota, minimum, store, where
 from fastclust.sources.points import Points
 from fastclust.sources.rows import Rows
 
@@ -171,3 +171,36 @@ def nearest(points: Points, positions: Doubles, magnitude: float) -> Indices:
         points.require_summable(magnitude)
         labels = Labeler(points, positions, magnitude).labels(points)
     return cast(Indices, labels)
+
+
+@kernel
+def _label_if_clear(
+    rows: Rows, frame: Frame, centers: Centers, bench: Bench, labels: Indices, start: int, stop: int
+) -> None:
+    k = centers.k
+    for at in range(start, stop, LANES):
+        norms = load_tile(rows, minimum(iota(LANES) + at, stop - 1), frame, bench)
+        score_rows(rows, frame, norms, centers, centers.everyone, k, bench)
+        best, second, winners = two_lowest(bench.scores, centers.everyone, k)
+        is_clear = second > rival_limit(best, tolerance(centers.slack, norms))
+        store(labels, at, where(is_clear, winners, k))
+
+
+def clearly_nearest(points: Points, others: Points) -> Indices:
+    """Each row's nearest of `others`, or their number where float32 leaves a doubt.
+
+    A winner leads by too much for the rounding of a root to make a tie of it.
+    """
+    positions, magnitude = others.as_centers(slice(None)), others.extent.magnitude
+    frame = frame_for(points, max(points.extent.magnitude, magnitude), around=positions)
+    centers = centers_at(points, positions, frame, by_products=points.d > WIDEST_BY_DIFFERENCES)
+    labels, benches = new_labeling(points.n).labels, PerWorker(lambda: new_bench(points, others.n))
+    spread(
+        lambda start, stop, worker: _label_if_clear(
+            points.rows, frame, centers, benches[worker], labels, start, stop
+        ),
+        points.n,
+        points.n * scoring_cost(points, others.n),
+        step=LANES,
+    )
+    return labels[: points.n]

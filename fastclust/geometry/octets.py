@@ -109,7 +109,7 @@ def _cut_centers(
     k, depth = codes.factors.shape[0] - 1, octets.words.shape[1]
     for top in range(start, stop, LANES):
         store(ids, 0, minimum(iota(LANES) + top, k - 1))
-        terms = load_words(codes.centers, ids, tile)
+        terms = load_words(codes.centers, ids, tile, None)
         steps, squares, spills = cut_to_octets(tile, depth, terms, codes.margin)
         for word in range(depth):
             signed = reinterpret(load(tile, (word, 0), LANES)) ^ 0x80808080

@@ -18,7 +18,7 @@ from fastclust.sources.rows import COLUMNS, SparseRows, entries, padded, write_w
 
 
 @kernel
-def _fill_by_products(
+def _fill_from_columns(
     rows: SparseRows,
     columns: Doubles,
     norms: Doubles,
@@ -51,7 +51,7 @@ def _fill_from_sparse(points: Points, positions: Doubles, out: Array) -> None:
     columns, [norms] = padded(positions.T), padded(centers.norms.sum(axis=1)[None])
     shares = (least := doubt(0, takes_root=True)), doubt(1, takes_root=True) - least
     spread(
-        lambda start, stop, _: _fill_by_products(
+        lambda start, stop, _: _fill_from_columns(
             rows, columns, norms, centers, shares, out, start, stop
         ),
         points.n,

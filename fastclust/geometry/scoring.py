@@ -1,13 +1,23 @@
-"""Scoring a tile of rows, dense or sparse, against centres."""
+"""Scoring a tile of rows, dense or sparse, against centres: in float32, or in 16 bits."""
+
+from typing import NamedTuple
 
 import numpy as np
 
 from fastclust.geometry.centers import BATCH, STRIP, Centers
-from fastclust.geometry.frame import SUM_BLOCK, Frame
+from fastclust.geometry.frame import LARGEST_NORM, SUM_BLOCK, Frame
+from fastclust.geometry.quantized import (
+    Packing,
+    blur_of,
+    farthest_possible,
+    nearest_possible,
+    quantize_row,
+)
 from fastclust.geometry.tiles import Bench, pack, score_tile, squared_norms
+from fastclust.geometry.words import Codes, Terms, load_words, score_words
 from fastclust.runtime.arrays import Indices
 from fastclust.runtime.cpu import LANES
-from fastclust.runtime.jit import generic, variant
+from fastclust.runtime.jit import generic, inline, variant
 from fastclust.runtime.simd import (
     Vector,
     full,
@@ -20,12 +30,21 @@ from fastclust.runtime.simd import (
     store,
     take,
     transpose,
+    where,
 )
+from fastclust.runtime.simd.lists import look_up
 from fastclust.sources.points import Points
 from fastclust.sources.rows import Rows, SparseRows, entries
 
 _LOOKAHEAD = 16  # entries of a sparse row
 _TRANSPOSED_ROWS = 8
+
+
+class InWords(NamedTuple):
+    """Given in place of None, it has rows scored in 16 bits instead of float32."""
+
+    packing: Packing
+    codes: Codes
 
 
 def scoring_cost(points: Points, k: float) -> float:
@@ -105,3 +124,46 @@ def _score_sparse(
                 store(bench.scores, (j, lane), transpose(block))
             totals = load_rows(bench.scores, j, LANES, BATCH) + load_rows(centers.bias, j, 1, BATCH)
             store(bench.scores, (j, 0), muladd(totals, -2, norms))
+
+
+@inline
+def score_rows_in_words(
+    form: InWords,
+    rows: Rows,
+    frame: Frame,
+    centers: Centers,
+    bench: Bench,
+    upcoming: Indices | None,
+) -> tuple[Terms, tuple[Vector, Vector, Vector, Vector]]:
+    """`score_words` for the rows `bench.ids` and every centre, with the rows' terms first."""
+    packing, codes = form
+    places = bench.ids if packing.is_resident else packing.lanes
+    if packing.is_due:
+        for lane in range(LANES):
+            quantize_row(rows, bench.ids[lane], frame, codes.margin, packing, places[lane])
+    terms = load_words(packing.rows, places, bench.tile, upcoming)
+    return terms, score_words(codes, bench.tile, terms, centers.everyone, centers.k, bench.scores)
+
+
+@inline
+def rank_by_words(
+    form: InWords,
+    rows: Rows,
+    frame: Frame,
+    centers: Centers,
+    bench: Bench,
+    upcoming: Indices | None,
+) -> tuple[Vector, Vector, Vector, Vector]:
+    """Score the rows `bench.ids` against every centre, and request the packed rows `upcoming`.
+
+    Returns the best centres, the least that they lead by, the highest score that a rival can
+    have, and the second score. The limit is infinite for a row that does not fit the frame.
+    """
+    codes, margin = form.codes, form.codes.margin
+    terms, (_, best, second, labels) = score_rows_in_words(
+        form, rows, frame, centers, bench, upcoming
+    )
+    reach = farthest_possible(best, (terms[0], look_up(codes.centers.steps, labels)), margin)
+    blur = blur_of((terms[0], codes.largest_step[0]), margin)
+    limit = where(terms[1] < LARGEST_NORM, (reach + blur) * (reach + blur), np.inf)
+    return labels, nearest_possible(second, blur) - reach, limit, second

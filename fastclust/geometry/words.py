@@ -7,11 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastclust.geometry.centers import BATCH, Centers
-from fastclust.geometry.frame import LARGEST_NORM, Frame
+from fastclust.geometry.centers import BATCH
 from fastclust.geometry.quantized import (
     Margin,
-    Packing,
     Quantized,
     blur_of,
     farthest_possible,
@@ -19,10 +17,8 @@ from fastclust.geometry.quantized import (
     nearest_possible,
     new_quantized,
     quantize,
-    quantize_row,
     request_places,
 )
-from fastclust.geometry.tiles import Bench
 from fastclust.runtime.arrays import Doubles, Floats, Indices, round_up
 from fastclust.runtime.cpu import LANES, WORDS
 from fastclust.runtime.jit import generic, inline, kernel
@@ -45,10 +41,8 @@ from fastclust.runtime.simd import (
     take,
     to_float32,
     transpose,
-    where,
 )
-from fastclust.runtime.simd.lists import look_up
-from fastclust.sources.rows import COLUMNS, Rows
+from fastclust.sources.rows import COLUMNS
 
 QUAD = 4  # pairs multiplied at once
 _TRANSPOSED = WORDS // 2  # words of each row at once: the loads then join rows, and not shuffles
@@ -64,13 +58,6 @@ class Codes(NamedTuple):
     factors: Floats  # (k + 1, 2): each centre's -2 * step, then its square
     largest_step: Floats  # (1,)
     margin: Margin
-
-
-class InWords(NamedTuple):
-    """Given in place of None, it has rows scored in 16 bits instead of float32."""
-
-    packing: Packing
-    codes: Codes
 
 
 def new_codes(k: int, d: int) -> Codes:
@@ -109,9 +96,7 @@ def codes_of(rows: Floats) -> Codes:
 
 
 @inline
-def load_words(
-    packed: Quantized, places: Indices, tile: Floats, upcoming: Indices | None = None
-) -> Terms:
+def load_words(packed: Quantized, places: Indices, tile: Floats, upcoming: Indices | None) -> Terms:
     """Transpose the rows at `places[:LANES]` into `tile`, which is filled to a multiple of 8 words.
 
     The rows at `upcoming` are requested a few at a time, which is all that the memory accepts.
@@ -168,49 +153,6 @@ def score_words(
         reinterpret(second & ~low_bits),
         best & low_bits,
     )
-
-
-@inline
-def score_rows_in_words(
-    form: InWords,
-    rows: Rows,
-    frame: Frame,
-    centers: Centers,
-    bench: Bench,
-    upcoming: Indices | None,
-) -> tuple[Terms, tuple[Vector, Vector, Vector, Vector]]:
-    """`score_words` for the rows `bench.ids` and every centre, with the rows' terms first."""
-    packing, codes = form
-    places = bench.ids if packing.is_resident else packing.lanes
-    if packing.is_due:
-        for lane in range(LANES):
-            quantize_row(rows, bench.ids[lane], frame, codes.margin, packing, places[lane])
-    terms = load_words(packing.rows, places, bench.tile, upcoming)
-    return terms, score_words(codes, bench.tile, terms, centers.everyone, centers.k, bench.scores)
-
-
-@inline
-def rank_by_words(
-    form: InWords,
-    rows: Rows,
-    frame: Frame,
-    centers: Centers,
-    bench: Bench,
-    upcoming: Indices | None,
-) -> tuple[Vector, Vector, Vector, Vector]:
-    """Score the rows `bench.ids` against every centre, and request the packed rows `upcoming`.
-
-    Returns the best centres, the least that they lead by, the highest score that a rival can
-    have, and the second score. The limit is infinite for a row that does not fit the frame.
-    """
-    codes, margin = form.codes, form.codes.margin
-    terms, (_, best, second, labels) = score_rows_in_words(
-        form, rows, frame, centers, bench, upcoming
-    )
-    reach = farthest_possible(best, (terms[0], look_up(codes.centers.steps, labels)), margin)
-    blur = blur_of((terms[0], codes.largest_step[0]), margin)
-    limit = where(terms[1] < LARGEST_NORM, (reach + blur) * (reach + blur), np.inf)
-    return labels, nearest_possible(second, blur) - reach, limit, second
 
 
 @inline

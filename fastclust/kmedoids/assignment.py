@@ -81,12 +81,20 @@ def nearest_to(points: Items, medoids: Items, *, quick: bool = False) -> Nearest
     return nearest
 
 
-def nearest_slots(points: Items, medoids: Items) -> Indices:
-    """Each point's nearest medoid, with the definition applied only to near-ties."""
+def _by_quick_values(points: Items, medoids: Items) -> Indices:
     nearest = nearest_to(points, medoids, quick=True)
     [close] = (nearest.second <= nearest.first * (1 + 4 * QUICK_ERROR)).nonzero()
     _fill(nearest, points, close, medoids, quick=False)
     return nearest.slots
+
+
+def nearest_slots(points: Items, medoids: Items) -> Indices:
+    """Each point's nearest medoid, with the definition applied only to near-ties."""
+    if (slots := points.clearly_nearest(medoids)) is None:
+        return _by_quick_values(points, medoids)
+    if len(doubtful := np.flatnonzero(slots == medoids.n)):
+        slots[doubtful] = _by_quick_values(points.take(doubtful), medoids)
+    return slots
 
 
 class Assignment:

@@ -5,8 +5,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastclust.runtime.arrays import Array, Doubles
+from fastclust.runtime.arrays import Array, Doubles, read_only
+from fastclust.runtime.jit import kernel
 from fastclust.runtime.pool import spread
+from fastclust.runtime.simd import maximum, minimum
 from fastclust.sources.memory import require_memory
 
 MOST_ROWS = 2**31 - 2**10  # Labels and row numbers are 32 bits wide.
@@ -94,12 +96,23 @@ def center_dtype(dtype: np.dtype[Any]) -> np.dtype[Any]:
     return np.dtype(np.float32 if dtype.kind == "f" and dtype.itemsize <= 4 else np.float64)
 
 
+@kernel
+def _count_falls(columns: Array, starts: Array) -> int:
+    """The entries whose column is not above that of the one before, in the same row."""
+    falls, last = 0, np.int64(columns.shape[0] - 1)
+    for at in range(last):
+        falls += columns[np.uint64(at + 1)] <= columns[np.uint64(at)]
+    for i in range(starts.shape[0] - 1 if last > 0 else 0):
+        first = minimum(maximum(np.int64(starts[i]), 1), last)
+        opens_row = (first == starts[i]) & (first < starts[i + 1])
+        falls -= opens_row & (columns[np.uint64(first)] <= columns[np.uint64(first - 1)])
+    return falls
+
+
 def _columns_rise(matrix: Any) -> bool:
     """`has_canonical_format`, without the branch for each row that outlasts a `predict`."""
-    rises = np.ones(len(matrix.indices) + 1, bool)
-    np.greater(matrix.indices[1:], matrix.indices[:-1], out=rises[1:-1])
-    rises[matrix.indptr] = True
-    return bool(rises.all())
+    parts = (read_only(np.ascontiguousarray(part)) for part in (matrix.indices, matrix.indptr))
+    return not _count_falls(*parts)
 
 
 def as_compressed(values: Any, name: str = "X") -> tuple[Any, np.dtype[Any]]:

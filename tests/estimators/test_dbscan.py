@@ -6,6 +6,7 @@ import weakref
 import numpy as np
 import pytest
 import sklearn.cluster
+from scipy.sparse import csr_array
 from sklearn.utils import estimator_checks
 
 from fastclust import DBSCAN, pairwise_distances
@@ -80,3 +81,15 @@ def test_the_function_does_not_import_scikit_learn():
         print("sklearn" in sys.modules)
     """
     assert run_python("-c", program) == "False"
+
+
+def test_sparse_cores_keep_their_tree_until_they_change(monkeypatch):
+    built, build = [], prediction.CoreTree
+    monkeypatch.setattr(prediction, "CoreTree", lambda *given: built.append(1) or build(*given))
+    X = csr_array(blobs()[0])
+    model = DBSCAN(1).fit(X)
+    for _ in range(2):
+        np.testing.assert_array_equal(model.predict(X), model.labels_)
+    assert len(built) == 1
+    model.components_.data += 1000
+    assert set(model.predict(X)) == {-1}

@@ -4,11 +4,13 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from sklearn.model_selection import cross_val_score
 from sklearn.utils import estimator_checks
 
 from fastclust import KMedoids, pairwise_distances
-from tests.support import NUMERIC_METRICS, blobs, rows_for, run_python
+from tests.support import NUMERIC_METRICS, blobs, problems, rows_for, run_python
 
 
 def expected_failures(estimator):
@@ -96,3 +98,22 @@ def test_the_functions_do_not_import_scikit_learn():
         print("sklearn" in sys.modules)
     """
     assert run_python("-c", program) == "False"
+
+
+def with_medoids(medoids, metric):
+    model = KMedoids(1, metric=metric).fit(medoids)
+    model.cluster_centers_ = medoids
+    return model
+
+
+@given(problems(rows=(256, 257, 330)), st.sampled_from(["euclidean", "sqeuclidean", "cosine"]))
+def test_many_rows_get_the_medoids_that_they_get_a_few_at_a_time(problem, metric):
+    model = with_medoids(problem.start, metric)
+    expected = np.concatenate([model.predict(part) for part in np.array_split(problem.X, 2)])
+    np.testing.assert_array_equal(model.predict(problem.X), expected)
+
+
+def test_squares_whose_roots_are_equal_tie():
+    medoids, X = np.array([[1, 2.0**-26], [1, 0]]), np.zeros((300, 2))
+    assert set(with_medoids(medoids, "euclidean").predict(X)) == {0}
+    assert set(with_medoids(medoids, "sqeuclidean").predict(X)) == {1}

@@ -89,7 +89,7 @@ def fill_word_bounds(Y, packing, codes, octets, tile, out):
     margin, lanes, scores = codes.margin, packing.lanes, np.empty((K, LANES), np.float32)
     for i in range(LANES):
         quantize(Y, i, margin, packing.rows, i)
-    terms = load_words(packing.rows, lanes, tile)
+    terms = load_words(packing.rows, lanes, tile, None)
     score_words(codes, tile, terms, lanes, K, scores)
     for j in range(K):
         score, steps = load(scores, (j, 0), LANES), (terms[0], codes.centers.steps[j])

@@ -8,7 +8,9 @@ from fastclust import KMeans, kmeans
 from fastclust.kmeans import runs
 from fastclust.kmeans.refine.effort import Effort
 from fastclust.kmeans.refine.sample import is_clear_cut
+from fastclust.kmeans.starts import Starts
 from fastclust.sources.points import Points
+from fastclust.sources.rows import padded
 from tests.support import FILTERS, assert_same_bits, clustered, column, problems, quiet_fit
 
 TRAP = [[0, 0], [1, 0], [0, 4], [1, 4], [10, 1.7], [11, 1.7], [10, 2.3], [11, 2.3]]
@@ -169,3 +171,16 @@ def test_a_k_too_large_to_search_is_refined_by_paired_moves(metric, monkeypatch)
     assert (
         refined.labels.tolist() == kmeans.assign(X, refined.centers, metric=metric).labels.tolist()
     )
+
+
+@pytest.mark.parametrize("refine", ["auto", True])
+def test_a_far_row_gets_a_centre_though_its_gain_is_within_a_samples_luck(refine, monkeypatch):
+    monkeypatch.setattr(Effort, "sample_size", lambda *_: 2500)
+    X = np.random.default_rng(0).normal(size=(30_000, 30))
+    start = kmeans.fit(X, 100, random_state=0).centers
+    X[0] = 12
+    monkeypatch.setattr(Starts, "centers", lambda *_, **__: padded(start))
+    plain, refined = (kmeans.fit(X, 100, refine=each, random_state=0) for each in (False, refine))
+    assert plain.counts[plain.labels[0]] > 100
+    assert refined.counts[refined.labels[0]] == 1
+    assert refined.inertia < plain.inertia - 3000

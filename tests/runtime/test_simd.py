@@ -1,3 +1,4 @@
+import math
 from fractions import Fraction
 
 import numba
@@ -7,7 +8,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from fastclust.runtime.cpu import LANES
-from fastclust.runtime.exact import TERMS, condense, new_ledger, partial_sums
+from fastclust.runtime.exact import TERMS, condense, exact_sum, new_ledger, partial_sums
 from fastclust.runtime.simd import bits, iota, load, pop_bit, store, take, transpose
 from fastclust.runtime.simd.lists import append_lanes, look_up
 
@@ -70,3 +71,10 @@ def test_condensing_keeps_the_exact_sum(values):
     end = condense_terms(ledger, len(values))
     assert end <= len(ledger)
     assert sum(map(Fraction, partial_sums(ledger, end))) == sum(map(Fraction, values))
+
+
+@pytest.mark.usefixtures("eager_threads")
+@pytest.mark.parametrize("size", [0, 1, TERMS, 10 * TERMS + 1])
+def test_an_exact_sum_is_rounded_once(size):
+    values = np.random.default_rng(0).lognormal(sigma=30, size=size) * (-1) ** np.arange(size)
+    assert exact_sum(values) == math.fsum(values)

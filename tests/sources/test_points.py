@@ -7,8 +7,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
+from scipy.sparse import csr_array
 
 from fastclust import kmeans
+from fastclust.sources.checks import as_compressed
 from fastclust.sources.extent import measure
 from fastclust.sources.points import Points
 from tests.support import run_python
@@ -121,3 +123,13 @@ def test_no_load_passes_the_end_of_the_callers_array():
             print(len({{fit.inertia for fit in fits}}))
     """
     assert run_python("-c", script).split() == ["1"] * 3
+
+
+@given(st.lists(st.lists(st.integers(0, 3), max_size=3), min_size=1, max_size=5), st.booleans())
+def test_sparse_rows_are_copied_only_if_their_columns_do_not_rise(rows, is_wide):
+    columns = np.array([column for row in rows for column in row], "i8" if is_wide else "i4")
+    starts = np.cumsum([0, *map(len, rows)], dtype=columns.dtype)
+    X = csr_array((np.ones(len(columns)), columns, starts), (len(rows), 4))
+    checked, rise = as_compressed(X)[0], all(row == sorted(set(row)) for row in rows)
+    assert checked.indices.tolist() == [column for row in rows for column in sorted(set(row))]
+    assert np.shares_memory(checked.data, X.data) == (rise and any(rows))

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from fastclust.geometry.dissimilarity.products import COARSE, FINE
-from fastclust.runtime.arrays import Array, Doubles
+from fastclust.runtime.arrays import Array, Doubles, Indices
 from fastclust.sources.memory import new_distances
 from fastclust.sources.reorder import rows_at
 
@@ -112,6 +112,10 @@ class Items(ABC):
         if others.n == 1 and not quick:
             return self.column(others, 0)[:, None]
         return self.require_valid(others, self.to(others, quick=quick))
+
+    def clearly_nearest(self, others: Self) -> Indices | None:
+        """If there is a shortcut: each item's nearest of `others`, or their number if in doubt."""
+        return None
 
     def within(self, others: Self, limit: float) -> Array:
         """A mask of the pairs whose value, by the definition, is at most `limit`. NaN is not."""

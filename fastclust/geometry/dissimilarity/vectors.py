@@ -25,7 +25,8 @@ from fastclust.geometry.dissimilarity.products import (
     quick_squares,
 )
 from fastclust.geometry.metric import lengths_of
-from fastclust.runtime.arrays import Array, Doubles
+from fastclust.geometry.nearest import clearly_nearest
+from fastclust.runtime.arrays import Array, Doubles, Indices
 from fastclust.runtime.jit import kernel
 from fastclust.sources.checks import as_matrix, is_sparse
 from fastclust.sources.outline import SMALLEST_MAGNITUDE
@@ -34,6 +35,7 @@ from fastclust.sources.settings import as_amount
 from fastclust.sources.sparse import SparsePoints, as_sparse
 
 _LEAST_POWER = 0.1  # The root of a smaller one soon overflows.
+_FEWEST_TO_FILTER = 256  # rows, to repay preparing the others
 _FLOAT32_ROUNDING = 1 + 2.0**-22
 
 
@@ -82,6 +84,12 @@ class Vectors(Items):
         return column_of(
             self.formula, self._pack(self.formula), pool.points.at(slice(row, row + 1))[0]
         )
+
+    def clearly_nearest(self, others: Self) -> Indices | None:
+        sides = self.points, others.points
+        is_plain = all(not side.is_sparse and side.scales.all() for side in sides)
+        fits = isinstance(self.formula, Squares) and is_plain and self.d == others.d
+        return clearly_nearest(*sides) if fits and self.n >= _FEWEST_TO_FILTER else None
 
     def squared(self) -> Self | None:
         """The same rows under the square of a Euclidean metric, which needs no rounded root."""

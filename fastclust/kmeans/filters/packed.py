@@ -6,7 +6,7 @@ import numpy as np
 
 from fastclust.geometry.centers import Centers
 from fastclust.geometry.labeling import Labeling
-from fastclust.geometry.quantized import Packing, new_packing
+from fastclust.geometry.quantized import new_packing
 from fastclust.geometry.space import Space
 from fastclust.geometry.words import encode, new_codes
 from fastclust.kmeans.filters.base import Chunks, Filter
@@ -25,14 +25,9 @@ class PackedFilter(Filter):
         super().__init__(space, start)
         self.codes, width = new_codes(self.k, self.d), space.points.width
         self._copy = space.packed_copy if keeps_packed_rows(space.points, self.k) else None
-        resident = self._copy.rows if self._copy else None
-        self._packings = PerWorker(lambda: new_packing(height, width, resident))
-
-    def packing(self, worker: int) -> Packing:
-        packing = self._packings[worker]
-        if packing.is_due and self._copy and self._copy.is_filled:
-            packing = self._packings[worker] = packing._replace(is_due=False)
-        return packing
+        self.packings = PerWorker(
+            self._copy.new_packing if self._copy else lambda: new_packing(height, width)
+        )
 
     @abstractmethod
     def label_packed(self, centers: Centers, shifts: Doubles, labeling: Labeling) -> Chunks: ...
@@ -40,6 +35,7 @@ class PackedFilter(Filter):
     def label(self, centers: Centers, shifts: Doubles, labeling: Labeling) -> Chunks:
         encode(centers.narrow, shifts if self.passes else np.ones(self.k), self.codes)
         chunks = self.label_packed(centers, shifts, labeling)
-        if self._copy:
+        if self._copy and not self.passes:
             self._copy.is_filled = True
+            self.packings.clear()
         return chunks

@@ -11,10 +11,16 @@ from fastclust.geometry.centers import Centers
 from fastclust.geometry.doubts import BACKLOG, catch_up, new_backlog, postpone
 from fastclust.geometry.frame import Frame, highest_score, lower_bound, tolerance, upper_bound
 from fastclust.geometry.labeling import Labeling, Work, relabel_lanes
-from fastclust.geometry.scoring import load_tile, score_rows, scoring_cost, word_scoring_cost
+from fastclust.geometry.scoring import (
+    InWords,
+    load_tile,
+    rank_by_words,
+    score_rows,
+    scoring_cost,
+    word_scoring_cost,
+)
 from fastclust.geometry.space import Space
 from fastclust.geometry.tiles import Bench, new_bench, two_lowest
-from fastclust.geometry.words import InWords, rank_by_words
 from fastclust.kmeans.filters.base import Chunks, Filter
 from fastclust.kmeans.filters.packed import PackedFilter
 from fastclust.kmeans.filters.travel import extend, stored_lower
@@ -109,8 +115,9 @@ def _label_survivors(
             upcoming = survivors[at + LANES : minimum(at + 2 * LANES, count)]
             labels, lead, limit, second = _rank(form, rows, frame, centers, upcoming, bench)
             ids = load(bench.ids, 0, LANES)  # Holding them this long would spill registers.
-            lead = maximum(where(second > limit, lead, 0), 0)
-            scatter(leads, ids, stored_lower(lead, look_up(travel, labels)))
+            stored = stored_lower(maximum(lead, 0), look_up(travel, labels))
+            # A row in doubt may yet change its label, so its lead must be spent under any.
+            scatter(leads, ids, where(second > limit, stored, 0))
             doubtful = bits((second <= limit) & live)
             changed = bits((labels != gather(labeling.labels, ids)) & live) & ~doubtful
             moved += relabel_lanes(labeling, bench.ids, labels, changed, start + moved)
@@ -181,7 +188,7 @@ class PackedRowBounds(PackedFilter):
     def label_packed(self, centers: Centers, shifts: Doubles, labeling: Labeling) -> Chunks:
         return self._leads.label(
             self,
-            lambda worker: InWords(self.packing(worker), self.codes),
+            lambda worker: InWords(self.packings[worker], self.codes),
             centers,
             shifts,
             labeling,

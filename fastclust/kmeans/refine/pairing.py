@@ -51,7 +51,7 @@ def _errors_of(points: Points, best: Result) -> _Errors:
 def _merge_for(
     gains: Doubles, centers: Doubles, masses: Doubles, d: int
 ) -> Iterator[tuple[int, int, float]]:
-    """Merge while a cluster's gain repays it. Yield the label freed, that cluster and the profit."""
+    """Merge while a cluster's gain repays it. Yield the label freed, that one and the profit."""
     partners, costs = cheapest_partners(centers[:, :d], masses)
     touched, gainers = set[int](), iter((-gains).argsort(kind="stable").tolist())
     for freed in costs.argsort(kind="stable").tolist():
@@ -74,7 +74,11 @@ def paired_moves(points: Points, best: Result, least_gain: float | None = None) 
     """
     if points.is_sparse or len(best.centers) < 3:
         return None
-    centers, masses, errors = padded(best.centers), masses_of(points, best), _errors_of(points, best)
+    centers, masses, errors = (
+        padded(best.centers),
+        masses_of(points, best),
+        _errors_of(points, best),
+    )
     halving = errors.total * (_HALVING / _SETTLING / points.d if least_gain is None else 0)
     moves = list(_merge_for(np.maximum(halving, errors.largest), centers, masses, points.d))
     if sum(profit for *_, profit in moves) <= (least_gain or 0) * errors.total.sum():

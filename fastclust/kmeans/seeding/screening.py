@@ -11,10 +11,16 @@ from fastclust.geometry.centers import Centers, centers_at
 from fastclust.geometry.distance import PAIRS, Exact, squared_distances
 from fastclust.geometry.frame import ROUNDOFF, Frame, highest_score, tolerance
 from fastclust.geometry.quantized import as_slack
-from fastclust.geometry.scoring import load_tile, score_rows, scoring_cost
+from fastclust.geometry.scoring import (
+    InWords,
+    load_tile,
+    score_rows,
+    score_rows_in_words,
+    scoring_cost,
+)
 from fastclust.geometry.space import Space
 from fastclust.geometry.tiles import Bench, new_bench
-from fastclust.geometry.words import Codes, InWords, encode, new_codes, score_rows_in_words
+from fastclust.geometry.words import Codes, encode, new_codes
 from fastclust.kmeans.filters.budget import keeps_packed_rows
 from fastclust.runtime.arrays import Array, Doubles, Floats, Indices, aligned_zeros
 from fastclust.runtime.cpu import LANES

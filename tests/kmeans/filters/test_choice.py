@@ -7,6 +7,7 @@ from threadpoolctl import threadpool_limits
 from fastclust import kmeans
 from fastclust.geometry import space
 from fastclust.kmeans.filters.bounds import GroupBounds
+from fastclust.kmeans.filters.budget import keeps_packed_rows
 from fastclust.sources.points import Points
 from tests.support import assert_same_bits, clustered, quiet_fit
 
@@ -85,4 +86,16 @@ def test_bands_of_rows_without_a_packed_copy_share_one_allowance(threads):
     X = np.zeros((2**17, 512), np.uint8)
     with threadpool_limits(threads, "fastclust"):
         bounds = GroupBounds(space.Space(Points(X)), np.eye(512))
-    assert threads * bounds.packing(0).rows.values.nbytes < 2**24
+    assert threads * bounds.packings[0].rows.values.nbytes < 2**24
+
+
+def test_rows_that_are_busy_only_while_clusters_form_are_not_packed():
+    X = clustered(20_000, 40, 10)
+    assert quiet_fit(X, 10, init=X[:10], tol=0, max_iter=12).algorithm == "rows"
+
+
+@pytest.mark.parametrize(
+    ("n", "k", "expected"), [(10**4, 8, True), (10**6, 8, False), (10**6, 50, True)]
+)
+def test_bytes_get_a_copy_if_it_stays_in_the_cache_or_serves_many_centres(n, k, expected):
+    assert keeps_packed_rows(Points(np.zeros((n, 32), np.uint8)), k) == expected

@@ -39,7 +39,7 @@ def renew_tile(
 ) -> None:
     """For the rows at the places `bench.ids`. Each goes to the centre that scores lowest."""
     k, travel = groups.homes.shape[0], groups.group_travel
-    terms = load_words(packed, bench.ids, bench.tile)
+    terms = load_words(packed, bench.ids, bench.tile, None)
     steps, terms = terms[0], _in_form(codes, bench.tile, terms, margin)
     least = rest = full(np.float32(np.inf), LANES, 1)
     own, run = full(np.uint32(0), LANES, 1), groups.size if groups.size > 1 else WORDS

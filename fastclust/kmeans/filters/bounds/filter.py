@@ -117,7 +117,7 @@ class GroupBounds(PackedFilter):
         shared = self.rows, self.frame, state, self._octets or self.codes
 
         def task(start: int, stop: int, worker: int) -> tuple[int, Work]:
-            scratch = self.packing(worker), *self._scratch[worker]
+            scratch = self.packings[worker], *self._scratch[worker]
             return start, label_bands(*shared, *scratch, labeling, start, stop)
 
         height = self._bounds.lower.shape[2]

@@ -74,7 +74,7 @@ def visit_groups(
             live = iota(LANES) < count - at
             store(band.visits, at, listed_lanes(band.visits, at, count))
             store(bench.ids, 0, load(band.visits, at, LANES) + first)
-            terms = load_words(packed, bench.ids, bench.tile)
+            terms = load_words(packed, bench.ids, bench.tile, None)
             best, most, second, winner = score_words(
                 codes, bench.tile, terms, listed, size, bench.scores
             )
