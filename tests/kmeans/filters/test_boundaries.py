@@ -135,7 +135,7 @@ def test_labelling_in_16_bits_notices_a_row_outside_the_frame(value):
 @pytest.mark.parametrize("algorithm", ["rows", "packed"])
 def test_a_rechecked_row_keeps_no_lead_from_the_centre_that_scored_best(algorithm):
     """Centre 0 travels far to tie in float32, loses the recheck, and then centre 1 steps away."""
-    space = Space(Points(np.zeros((100, 8))), reach=100)
-    steps = [padded(np.array(each)) for each in ([[-90.0], [1]], [[-1 - 1e-12], [1]], [[-1], [2]])]
+    space = Space(Points(np.zeros((100, 1))), reach=300)
+    steps = padded(np.c_[[-90, 1, 300, -1 - 1e-12, 1, 100, -1, 2, 100]]).reshape(3, 3, -1)
     assigner = Assigner(space, steps[0], algorithm)
     assert [set(assigner.assign(each).labels[:100]) for each in steps] == [{1}, {1}, {0}]
