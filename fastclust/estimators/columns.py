@@ -38,7 +38,8 @@ def _plainly_matches(estimator: Any, X: Any) -> bool:
     """scikit-learn's own check takes longer than a small prediction."""
     if hasattr(estimator, "feature_names_in_"):
         return list(getattr(X, "columns", ())) == list(estimator.feature_names_in_)
-    return isinstance(X, np.ndarray) and (X.ndim != 2 or X.shape[1] == estimator.n_features_in_)
+    is_array = isinstance(X, np.ndarray) or is_sparse(X)
+    return is_array and (X.ndim != 2 or X.shape[1] == estimator.n_features_in_)
 
 
 def check_columns(estimator: BaseEstimator, X: Any) -> None:

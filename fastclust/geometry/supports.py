@@ -71,14 +71,16 @@ def walk(rows: SparseRows, i: int, centers: Supported, j: int) -> float:
     """The definition, bit for bit: a column that is zero on both sides would add nothing."""
     at, stop, scale = entries(rows, i)
     total, place = 0.0, np.uint64(0)
-    while True:
-        own, other = rows.columns[at] if at < stop else PAST_THE_END, centers.columns[j, place]
-        column = np.uint32(minimum(own, other))
-        if column == PAST_THE_END:
-            return total
-        difference = (rows.values[at] * scale if own == column else 0.0) - centers.values[j, column]
+    while at < stop:  # It multiplies and adds where a branch would be mispredicted.
+        own, other = rows.columns[at], centers.columns[j, place]
+        x = rows.values[at] * scale * np.float64(own <= other)
+        difference = x - centers.values[j, np.uint32(minimum(own, other))]
         total += difference * difference
-        at, place = at + np.uint64(own == column), place + np.uint64(other == column)
+        at, place = at + np.uint64(own <= other), place + np.uint64(other <= own)
+    for rest in range(place, np.uint64(centers.counts[j])):
+        c = centers.values[j, centers.columns[j, rest]]
+        total += c * c
+    return total
 
 
 @inline

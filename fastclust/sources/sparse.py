@@ -6,11 +6,18 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fastclust.runtime.arrays import Array, Doubles, Indices
+from fastclust.runtime.jit import kernel
 from fastclust.sources.checks import MOST_SPARSE_COLUMNS, as_compressed, is_sparse, not_finite
 from fastclust.sources.extent import Extent, measure
 from fastclust.sources.memory import require_memory
 from fastclust.sources.points import Points
-from fastclust.sources.rows import Rows, as_sparse_rows
+from fastclust.sources.rows import Rows, add_row, as_sparse_rows
+
+
+@kernel
+def _spell_out(rows: Rows, ids: Array, out: Doubles) -> None:
+    for at in range(ids.shape[0]):
+        add_row(rows, ids[at], 1.0, out, at)
 
 
 class SparsePoints(Points):
@@ -46,11 +53,10 @@ class SparsePoints(Points):
         return values
 
     def as_centers(self, ids: Array | slice) -> Doubles:
-        values = self.at(ids)
-        k = values.shape[0]
+        rows = np.arange(*ids.indices(self.n)) if isinstance(ids, slice) else ids
+        k = len(rows)
         require_memory(8 * k * self.width, f"Holding {k:,} dense centres", "Use fewer columns.")
-        values.resize(k, self.width)
-        centers: Doubles = values.toarray()
+        _spell_out(self.rows, rows.astype(np.int64), centers := np.zeros((k, self.width)))
         return centers
 
     def _differ(self, ids: Array, row: int) -> Array:

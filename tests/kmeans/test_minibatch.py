@@ -10,6 +10,9 @@ from sklearn.exceptions import ConvergenceWarning
 from threadpoolctl import threadpool_limits
 
 from fastclust import KMeans, MiniBatchKMeans, kmeans, reference
+from fastclust.kmeans.minibatch.batches import Dealer
+from fastclust.sources.points import Points
+from fastclust.sources.sampling import generator
 from tests.support import blobs, center_dtype, clustered, column, problems, same_clusters
 
 METRICS = st.sampled_from(["euclidean", "cosine"])
@@ -281,3 +284,11 @@ def test_an_edited_cosine_centre_counts_by_its_direction():
         model.cluster_centers_[0] = [length, 0, 0]
         centers.append(model.partial_fit(X).cluster_centers_)
     np.testing.assert_array_equal(*centers)
+
+
+@pytest.mark.parametrize("n", [2, 3, 8, 1000])
+def test_uneven_weights_draw_the_rows_that_a_plain_search_finds(n):
+    weights = np.arange(1, n + 1) % 3 / 2
+    places = (1 - generator(7, 0, 2).random(500)) * weights.sum()
+    drawn = Dealer(Points(np.zeros((n, 1)), weights), 7).draw(500)
+    np.testing.assert_array_equal(drawn, weights.cumsum().searchsorted(places))

@@ -11,7 +11,8 @@ import numpy as np
 from fastclust.geometry.nearest import Labeler
 from fastclust.kmeans.minibatch.log import Log
 from fastclust.kmeans.minibatch.stream import Step, Stream
-from fastclust.runtime.arrays import Indices
+from fastclust.runtime.arrays import Doubles, Indices
+from fastclust.runtime.jit import kernel
 from fastclust.sources.points import Points
 from fastclust.sources.sampling import generator
 
@@ -31,6 +32,17 @@ class Schedule:
     patience: int | None  # steps without a lower smoothed error
 
 
+@kernel
+def _search_together(rising: Doubles, places: Doubles, ids: Indices) -> None:
+    """`searchsorted`, from zeros. All searches halve in step, so that their loads overlap."""
+    size = rising.shape[0]
+    while size > 1:
+        half = size >> 1
+        for at in range(ids.shape[0]):
+            ids[at] += half * (rising[np.uint32(ids[at] + half - 1)] < places[at])
+        size -= half
+
+
 class Dealer:
     """Draws rows by weight, with replacement."""
 
@@ -47,7 +59,8 @@ class Dealer:
             ids = self._rng.integers(self._n, size=size, dtype=np.uint32)
             return ids if self._present is None else self._present[ids].astype(np.uint32)
         places = (1 - self._rng.random(size)) * self._cumulative[-1]  # Above 0, to miss weight 0.
-        return np.array(self._cumulative.searchsorted(places), np.uint32)
+        _search_together(self._cumulative, places, ids := np.zeros(size, np.uint32))
+        return ids
 
 
 def _batches(
