@@ -21,8 +21,13 @@ lint: .venv/.dev
 	$(BIN)/lint-imports
 
 # make bench DATA=folder
-bench: .venv/.bench
+bench: .venv/.bench .venv/superkmeans/.installed
 	$(BIN)/python -m bench $(if $(DATA),--data "$(DATA)")
+
+# This peer's wheels stop at Python 3.13. Without one, the benchmarks skip it.
+PEER_PYTHON ?= python3.13
+.venv/superkmeans/.installed: | $(BIN)/python
+	-$(PEER_PYTHON) -m venv $(@D) && $(@D)/bin/pip install -q --only-binary :all: superkmeans && touch $@
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

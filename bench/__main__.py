@@ -12,7 +12,7 @@ import tempfile
 from importlib import metadata
 from pathlib import Path
 
-from bench import chart, report
+from bench import chart, contenders, report
 from fastclust.runtime.cpu import LANES
 from fastclust.runtime.threads import thread_count
 
@@ -64,6 +64,8 @@ def describe_machine(results: dict) -> str:
     from threadpoolctl import threadpool_info
 
     installed = {each.name: each.version for each in metadata.distributions()}
+    if peer := contenders.superkmeans():
+        installed["superkmeans"] = peer.version
     versions = [f"{name} {installed.get(name, 'not installed, so skipped')}" for name in LIBRARIES]
     kernels = sorted({pool["architecture"] for pool in threadpool_info() if "architecture" in pool})
     return (

@@ -29,11 +29,8 @@ def rounds_for(workload, passes, fewest):
 
 
 def warm_up(library, call, X, k):
-    """Our kernels are chosen by shape, so only the whole input compiles the right ones."""
-    return partial(
-        call,
-        X if library.startswith("fastclust") and " " not in library else X[: 2 * k + 500].copy(),
-    )
+    """Only the whole input compiles the right kernels of ours, and hands SuperKMeans its rows."""
+    return partial(call, X if library in ("fastclust", "SuperKMeans") else X[: 2 * k + 500].copy())
 
 
 @cache

@@ -1,9 +1,13 @@
 """How each library is asked for the same work, and the one judge of their results."""
 
+from functools import cache
 from importlib import import_module
 
 import numpy as np
 import pytest
+
+import fastclust
+from bench import older_python
 
 ITERATIONS = 30
 _ESTIMATORS = {
@@ -29,6 +33,11 @@ def require(module: str):
         pytest.skip(f"{module} is not installed")
 
 
+@cache
+def superkmeans() -> older_python.SuperKMeans | None:
+    return older_python.SuperKMeans() if older_python.INSTALLED.exists() else None
+
+
 def estimator(library: str, name: str = "KMeans"):
     return getattr(require(_ESTIMATORS[library]), name)
 
@@ -50,16 +59,8 @@ def lloyd(library: str, X: np.ndarray, start: np.ndarray, iterations: int = ITER
     if library == "SuperKMeans":  # It takes no start, so it draws its own.
         if d < 128:
             pytest.skip("SuperKMeans is for 128 columns or more")
-        model = require("superkmeans").SuperKMeans(
-            k,
-            d,
-            iters=iterations,
-            hierarchical=False,
-            sampling_fraction=1.0,
-            early_termination=False,
-            max_points_per_cluster=every_row,
-        )
-        return model.train(X.astype(np.float32, copy=False)), None
+        peer = superkmeans() or pytest.skip("superkmeans is not installed")
+        return peer.train(X, k, iterations), None
     library, _, unpruned = library.partition(" ")
     options |= {"algorithm": "lloyd"} if unpruned else {}
     model = estimator(library)(k, init=start, tol=0, max_iter=iterations, **options).fit(X)
@@ -68,6 +69,4 @@ def lloyd(library: str, X: np.ndarray, start: np.ndarray, iterations: int = ITER
 
 def inertia(X: np.ndarray, centers: np.ndarray, metric: str = "euclidean") -> float:
     """Of these centres, in float64, with every row at its nearest."""
-    return float(
-        import_module("fastclust").kmeans.assign(X, centers, metric=metric).squared_distances.sum()
-    )
+    return float(fastclust.kmeans.assign(X, centers, metric=metric).squared_distances.sum())
