@@ -29,7 +29,7 @@ def _checked(
         try:
             if is_valid(value := read(text)):
                 return value
-        except (ValueError, LookupError):
+        except ValueError, LookupError:
             pass
         raise ArgumentTypeError(f"must be {wanted}, not {text!r}")
 

@@ -38,7 +38,7 @@ class Frame:
     def items(self) -> Iterator[tuple[str, Array]]:
         return iter(self._arrays.items())
 
-    def rows(self, selected: Array) -> "Frame":
+    def rows(self, selected: Array) -> Frame:
         return Frame({name: column[selected] for name, column in self.items()})
 
 

@@ -12,7 +12,7 @@ from fastclust.runtime.cpu import LANES
 from fastclust.runtime.threads import thread_count
 from fastclust.tables import Table, printable
 
-Lines = list[tuple[str, str]]  # each with its heading, which may be empty
+type Lines = list[tuple[str, str]]  # each with its heading, which may be empty
 _HEADING_WIDTH, _MOST_COLUMNS, _MOST_SIZES = 12, 40, 1000
 
 

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -12,7 +12,6 @@ from fastclust.runtime.arrays import Array, Doubles
 from fastclust.runtime.pool import spread
 from fastclust.runtime.threads import thread_count
 
-T = TypeVar("T")
 _CELLS_AT_ONCE = 2**18
 _FRONTIER = 1024  # rows that are followed at once
 _WIDEST = 2**13  # items in one block of columns
@@ -22,7 +21,7 @@ def _split(ids: Array, size: int) -> Iterator[Array]:
     return (ids[top : top + size] for top in range(0, len(ids), size))
 
 
-def _by_bands(task: Callable[[Array], T], ids: Array, others: Items) -> list[T]:
+def _by_bands[T](task: Callable[[Array], T], ids: Array, others: Items) -> list[T]:
     """A band of rows for each call, on all threads, so that NumPy's part is shared out too."""
     bands = list(
         _split(ids, max(min(_CELLS_AT_ONCE // others.n, math.ceil(len(ids) / thread_count())), 16))

@@ -57,7 +57,7 @@ class Predictor:
         return self._neighbors.items(rows, "components_")[0]
 
     def _tree(self, items: Vectors, cores: Cores, limit: float, reach: Reach) -> CoreTree | None:
-        if (kept := self._kept) and all(map(_are_equal, kept[0], cores)):
+        if (kept := self._kept) and all(map(_are_equal, kept[0], cores, strict=True)):
             return kept[1]
         own = Cores(*map(deepcopy, cores))  # The caller may change theirs in place.
         others, tree = self._items(own.rows), None

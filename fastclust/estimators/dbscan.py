@@ -18,7 +18,7 @@ from fastclust.sources.checks import is_dask
 from fastclust.sources.reorder import rows_at
 
 # Beside the models, so that `predict` leaves them unchanged and no tree is pickled.
-_PREDICTORS: WeakKeyDictionary["DBSCAN", Predictor] = WeakKeyDictionary()
+_PREDICTORS: WeakKeyDictionary[DBSCAN, Predictor] = WeakKeyDictionary()
 
 
 class DBSCAN(LabelsMixin, ClusterMixin, BaseEstimator):

@@ -34,7 +34,7 @@ PAIRS = 4
 INDISTINCT = 2.0**-24  # over twice the rounding of a sum of 2**26 terms
 
 
-Exact = Any  # centres as `squared_distances` reads them: see `exact_centers`
+type Exact = Any  # centres as `squared_distances` reads them: see `exact_centers`
 
 
 def pair_cost(points: Points) -> float:

@@ -10,7 +10,7 @@ from fastclust.runtime.jit import inline
 from fastclust.runtime.simd import Vector, bits, iota, lane_of, load, pop_bit, store
 
 # What a labelling kernel returns: rows moved, pairs scored, pairs rechecked.
-Work = tuple[int, int, int]
+type Work = tuple[int, int, int]
 NO_ROWS = np.empty(0, np.uint32)
 
 

@@ -35,16 +35,16 @@ class Space:
         self.scale = float(self.frame.scale[0])
 
     @cached_property
-    def _merged(self) -> "Space | None":
+    def _merged(self) -> Space | None:
         points = merged(self.points)
         return None if points is None else Space(points, self._reach)
 
-    def for_centers(self, k: int) -> "Space":
+    def for_centers(self, k: int) -> Space:
         """This space with repeated rows merged, if that pays and leaves enough for k centres."""
         return self._merged if self._merged and self._merged.points.n >= 2 * k else self
 
     @cached_property
-    def sorted(self) -> "Space":
+    def sorted(self) -> Space:
         """The same space with a copy of the rows in spatial order."""
         return Space(reordered(self.points, spatial_order(self.points, self.frame)), self._reach)
 

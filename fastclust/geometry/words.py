@@ -46,7 +46,7 @@ from fastclust.sources.rows import COLUMNS
 
 QUAD = 4  # pairs multiplied at once
 _TRANSPOSED = WORDS // 2  # words of each row at once: the loads then join rows, and not shuffles
-Terms = tuple[Vector, Vector, Vector]  # of a tile's rows: steps, squares, and spills in 8 bits
+type Terms = tuple[Vector, Vector, Vector]  # of a tile's rows: steps, squares, and spills in 8 bits
 
 
 class Codes(NamedTuple):

@@ -9,7 +9,7 @@ from fastclust.kmeans.division import Division
 from fastclust.kmeans.history import Recorder, Repair
 from fastclust.kmeans.stopping import StopRule
 
-StopReason = Literal["no_change", "tolerance", "max_iter", "callback"]
+type StopReason = Literal["no_change", "tolerance", "max_iter", "callback"]
 
 
 def lloyd(

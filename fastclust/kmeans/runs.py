@@ -16,7 +16,7 @@ from fastclust.runtime.outcome import says_stop
 from fastclust.runtime.progress import progress_bar
 from fastclust.sources.sampling import generator
 
-Callback = Callable[[Iteration], object]
+type Callback = Callable[[Iteration], object]
 
 
 @dataclass(frozen=True)

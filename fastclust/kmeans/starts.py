@@ -18,7 +18,7 @@ from fastclust.sources.sampling import generator
 from fastclust.sources.settings import as_choice, as_cluster_count, as_count
 from fastclust.sources.sparse import center_points
 
-Init = str | ArrayLike | Callable[..., ArrayLike]
+type Init = str | ArrayLike | Callable[..., ArrayLike]
 _METHODS = ("k-means++", "k-means++-plain", "random")
 _BYTES_PER_CELL = 60  # of the centres: their copies and sums
 

@@ -22,7 +22,7 @@ class Nearest(NamedTuple):
     first: Doubles
     second: Doubles  # infinite if there is one medoid
 
-    def copy(self) -> "Nearest":
+    def copy(self) -> Nearest:
         return Nearest(
             self.slots.copy(), self.runners.copy(), self.first.copy(), self.second.copy()
         )

@@ -21,7 +21,7 @@ from fastclust.runtime.arrays import Array, Doubles
 from fastclust.runtime.progress import Advance
 from fastclust.sources.sampling import draw_distinct
 
-Step = Callable[[], bool]  # It says whether another is worth taking.
+type Step = Callable[[], bool]  # It says whether another is worth taking.
 _MOST_BUILT = 4000  # rows of a sample, unless k needs more
 _SHAKEN_SAMPLES = 3
 

@@ -19,7 +19,7 @@ class Move(NamedTuple):
     slot: int
 
 
-Price = Callable[[list[Move]], Iterable[Expansion]]
+type Price = Callable[[list[Move]], Iterable[Expansion]]
 
 
 @kernel

@@ -28,7 +28,7 @@ def _shake(search: Search, rows: Array, items: Items, count: int, rng: np.random
     ranks = by_distance.argsort()[rows.searchsorted(search.medoids)]
     nearby = rows[by_distance[: 2 * count * len(rows) // k]]
     slots, arrivals = ranks.argsort()[:count].tolist(), rng.choice(nearby, count).tolist()
-    for move in map(Move, arrivals, slots):
+    for move in map(Move, arrivals, slots, strict=True):
         if move.row not in search.medoids:
             search.swap(move)
 

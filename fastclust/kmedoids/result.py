@@ -7,7 +7,7 @@ from fastclust.geometry.dissimilarity.names import Metric
 from fastclust.runtime.arrays import Array, Doubles
 from fastclust.runtime.outcome import too_few_clusters
 
-StopReason = Literal["no_change", "tolerance", "max_iter", "callback"]
+type StopReason = Literal["no_change", "tolerance", "max_iter", "callback"]
 
 
 @dataclass(frozen=True, eq=False)

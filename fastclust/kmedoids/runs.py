@@ -28,7 +28,7 @@ from fastclust.sources.settings import (
     as_seed,
 )
 
-Callback = Callable[[Iteration], object]
+type Callback = Callable[[Iteration], object]
 METHODS = ("auto", "pam", "fasterpam", "alternate", "sample")
 MOST_FOR_PAM, MOST_FOR_MATRIX = 2_000, 20_000  # rows, under "auto"
 _INITS = ("auto", "build", "k-medoids++", "random")

@@ -12,7 +12,7 @@ _FEWEST_MEMBERS = 256  # of a cluster that has more; a noisier mean would bias t
 # The rows are dealt into panels, and each meets members drawn for it alone. The luck of those
 # draws then averages out, and shows in the differences between the panels.
 _PANELS = 8
-Scorer = Callable[[Array, Array, Array], tuple[Doubles, Array]]  # of rows, members and sizes
+type Scorer = Callable[[Array, Array, Array], tuple[Doubles, Array]]  # of rows, members and sizes
 
 
 def _draw(groups: Groups, counts: Array, rng: np.random.Generator) -> Array:

@@ -14,8 +14,8 @@ from fastclust.runtime.arrays import Array, Indices
 from fastclust.sources.dask_rows import Shard, Shards, map_rows
 from fastclust.sources.points import Points
 
-Rule = Callable[[Points], Indices]  # It labels any part of the rows.
-Membership = Indices | Rule  # The first is for rows in this process.
+type Rule = Callable[[Points], Indices]  # It labels any part of the rows.
+type Membership = Indices | Rule  # The first is for rows in this process.
 
 
 def likeliest(model: Model, k: int, part: Points) -> Indices:
@@ -72,7 +72,7 @@ def _moments(
 
 
 def _add_moments(first: Moments, second: Moments) -> Moments:
-    return Moments(*map(np.add, first, second))
+    return Moments(*map(np.add, first, second, strict=True))
 
 
 def _log_likelihood(k: int, model: Model, shard: Shard) -> float:

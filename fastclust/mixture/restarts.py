@@ -34,7 +34,7 @@ from fastclust.sources.settings import (
     as_seed,
 )
 
-Callback = Callable[[Iteration], object]
+type Callback = Callable[[Iteration], object]
 _BYTES_PER_CELL = 100  # of the covariances: their copies, factors and sums
 
 

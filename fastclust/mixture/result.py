@@ -7,7 +7,7 @@ import numpy as np
 
 from fastclust.runtime.arrays import Array, Doubles
 
-StopReason = Literal["tolerance", "max_iter", "callback"]
+type StopReason = Literal["tolerance", "max_iter", "callback"]
 
 
 @dataclass(frozen=True)

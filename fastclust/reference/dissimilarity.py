@@ -10,7 +10,7 @@ from fastclust.reference.geometry import Geometry, Point, squared_distance
 
 
 def _add(terms: Iterable[float]) -> float:
-    """From Python 3.12 on, `sum` compensates for rounding."""
+    """The built-in `sum` would compensate for rounding."""
     return reduce(operator.add, terms, 0.0)
 
 

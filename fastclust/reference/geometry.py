@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 
-Point = Sequence[float]
+type Point = Sequence[float]
 
 
 def squared_distance(a: Point, b: Point) -> float:

@@ -55,7 +55,7 @@ def _next_centers(
     if geometry.metric != "cosine":
         return update(X, run.labels, run.centers, weights, geometry.dtype)
     means = update(X, run.labels, [[0.0] * len(X[0])] * len(run.centers), weights)
-    return list(map(geometry.center_at, means, run.centers))
+    return list(map(geometry.center_at, means, run.centers, strict=True))
 
 
 def _inertia(X: Sequence[Point], weights: Sequence[float], run: Result) -> float:
@@ -141,6 +141,6 @@ def kmeans(
             return run
         old, run.centers = run.centers, _next_centers(X, weights, run, geometry)
         run.inertias.append(_inertia(X, weights, run) * geometry.unit)
-        shift = math.fsum(map(squared_distance, old, run.centers))
+        shift = math.fsum(map(squared_distance, old, run.centers, strict=True))
         limit = AUTO_TOLERANCE * run.inertia / cells if isinstance(tol, str) else tol * variance
         settled = shift <= limit and not repaired

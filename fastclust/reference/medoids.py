@@ -79,7 +79,7 @@ def _recenter(problem: _Problem, medoids: list[int]) -> list[int]:
         candidates = sorted({*members} - {*medoids} | {medoid})
         return min(candidates, key=lambda j: problem.total(members, lambda i: D[i][j]))
 
-    chosen = list(map(best, clusters, medoids))
+    chosen = list(map(best, clusters, medoids, strict=True))
     worst = max(problem.present, key=lambda i: D[i][medoids[labels[i]]])
     if (
         [] in clusters

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 
 from fastclust.reference.geometry import Point
 
-Matrix = Sequence[Point]
+type Matrix = Sequence[Point]
 STARVED = 1e-15  # of the lightest row's weight
 
 

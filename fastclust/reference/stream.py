@@ -80,7 +80,7 @@ def _reassign(
                 [0.0] * len(center),
                 0.0,
             )
-            errors = list(map(min, errors, _errors(X, [center])))
+            errors = list(map(min, errors, _errors(X, [center]), strict=True))
         moved.add(freed)
         held[freed] = errors[row] = 0.0
 

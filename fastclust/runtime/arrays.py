@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-Array = NDArray[Any]
-Floats = NDArray[np.float32]
-Doubles = NDArray[np.float64]
-Indices = NDArray[np.uint32]  # Unsigned, so that Numba emits no test for negative indices.
+type Array = NDArray[Any]
+type Floats = NDArray[np.float32]
+type Doubles = NDArray[np.float64]
+type Indices = NDArray[np.uint32]  # Unsigned, so that Numba emits no test for negative indices.
 
 CACHE_LINE = 64
 _WORTH_ALIGNING = 4096

@@ -57,7 +57,7 @@ class KernelCache(NullCache):
             return None
         try:
             entry = pickle.loads(self._path(sig, target_context.codegen()).read_bytes())
-        except (OSError, EOFError, pickle.UnpicklingError):
+        except OSError, EOFError, pickle.UnpicklingError:
             return None
         return self._store.rebuild(target_context, entry)
 

@@ -13,7 +13,7 @@ from fastclust.runtime.simd import Vector, fma, full, load, maximum, minimum, st
 
 # An exact number: its nearest float, then that of what is left, and so on to 0. These compare
 # as the numbers do.
-Expansion = tuple[float, ...]
+type Expansion = tuple[float, ...]
 ZERO: Expansion = (0.0,)
 TERMS = 256  # condensed at a time
 _WIDTH = 8

@@ -7,7 +7,7 @@ import signal
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any, TypeVar, cast, get_origin
+from typing import Any, TypeAliasType, cast, get_origin
 
 import numba
 from numba._dispatcher import compute_fingerprint
@@ -16,8 +16,6 @@ from numba.core.types import unliteral
 from numba.extending import overload
 
 from fastclust.runtime.cache import KernelCache
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Kernels fill arrays that they are handed and never allocate, so reference counting is off.
 # `fastmath` stays off too: the error bounds count every rounding.
@@ -63,10 +61,12 @@ def _compile(dispatcher: Any, arguments: tuple[Any, ...]) -> Any:
 
 def _has_dtype(annotation: Any) -> bool:
     """True of `NDArray[...]`, of unions, and of named tuples whose arrays vary in dtype."""
+    if isinstance(annotation, TypeAliasType):
+        return _has_dtype(annotation.__value__)
     return get_origin(annotation) is not None or hasattr(annotation, "dtype")
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile `function` when it is first called, to run without the GIL, and cache it.
 
     Numba's dispatch on named tuples takes longer than a small kernel runs. So only the `dtype`
@@ -95,17 +95,17 @@ def kernel(function: Function) -> Function:
     return cast(Function, call)
 
 
-def inline(function: Function) -> Function:
+def inline[Function: Callable[..., Any]](function: Function) -> Function:
     """Make `function` a part of each kernel that calls it. Python cannot call it."""
     return cast(Function, _dispatcher(function, forceinline=True, no_cpython_wrapper=True))
 
 
-def around_callers_code(function: Function) -> Function:
+def around_callers_code[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a loop that is handed a jitted function. That may allocate, and defeats caching."""
     return cast(Function, numba.njit(nogil=True)(function))
 
 
-def generic(function: Function) -> Function:
+def generic[Function: Callable[..., Any]](function: Function) -> Function:
     """An `inline` function that `variant` can replace for some kind of first argument."""
     variants = vars(function)["variants"] = {}
 

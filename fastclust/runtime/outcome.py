@@ -1,20 +1,17 @@
 """How any iterative fit can end short of its goal."""
 
 from collections.abc import Callable
-from typing import TypeVar
 
 import numpy as np
 
 from fastclust.runtime.arrays import Array
-
-Step = TypeVar("Step")
 
 
 class ConvergenceWarning(UserWarning):
     """A fit ended without k converged clusters. Estimators use scikit-learn's class instead."""
 
 
-def says_stop(callback: Callable[[Step], object], step: Step) -> bool:
+def says_stop[Step](callback: Callable[[Step], object], step: Step) -> bool:
     """Only `True` does, and not whatever else a logging function may return."""
     answer = callback(step)
     return answer is True or answer is np.True_

@@ -5,12 +5,9 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
-from typing import Generic, TypeVar
 
 from fastclust.runtime.crew import Shift, crew
 from fastclust.runtime.threads import thread_count
-
-T = TypeVar("T")
 
 # Costs are rough nanoseconds on one core. They choose how work is cut, never a result.
 THREAD_COST = 40_000  # the least work that pays for waking a thread
@@ -36,7 +33,7 @@ def alone() -> Iterator[None]:
         _local.in_job = before
 
 
-class PerWorker(dict[int, T], Generic[T]):
+class PerWorker[T](dict[int, T]):
     """Scratch space for each worker of `spread`, made when the worker first asks."""
 
     def __init__(self, make: Callable[[], T]) -> None:
@@ -58,7 +55,7 @@ def _chunks(size: int, cost: float, threads: int, step: int) -> Iterator[tuple[i
         start = stop
 
 
-def spread(
+def spread[T](
     task: Callable[[int, int, int], T],
     size: int,
     cost: float,

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-Advance = Callable[..., None]
+type Advance = Callable[..., None]
 
 
 def silent(steps: int = 1, **figures: float) -> None:

@@ -30,8 +30,7 @@ def default_thread_count() -> int:
         outermost = os.environ.get(variable, "").split(",")[0].strip()
         if outermost.isdecimal() and int(outermost) > 0:
             return int(outermost)
-    cpus = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return int(min(cpus or 1, _container_quota()))
+    return int(min(os.process_cpu_count() or 1, _container_quota()))
 
 
 class _Controller(threadpoolctl.LibController):

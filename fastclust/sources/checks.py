@@ -39,7 +39,7 @@ def refuse_dask(values: object, name: str) -> None:
 def _as_floats(cells: Array, name: str) -> Doubles:
     try:
         return cells.astype(np.float64)
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         for index, cell in np.ndenumerate(cells):
             try:
                 np.nan if cell is None else float(cell)

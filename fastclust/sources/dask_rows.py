@@ -6,7 +6,7 @@ import uuid
 from collections.abc import Callable, Hashable
 from functools import partial, reduce
 from operator import add
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -20,8 +20,7 @@ from fastclust.sources.outline import Outline
 from fastclust.sources.points import Points
 from fastclust.sources.rows import COLUMNS
 
-T = TypeVar("T")
-Reader = Callable[[Any], Points]
+type Reader = Callable[[Any], Points]
 _FAN_IN = 16  # answers that one task combines
 
 
@@ -120,7 +119,7 @@ class _Task:
             return self._function(shard)
 
 
-def _on_points(function: Callable[[Points], T], shard: Shard) -> list[T]:
+def _on_points[T](function: Callable[[Points], T], shard: Shard) -> list[T]:
     assert shard.points
     return [function(shard.points)]
 
@@ -169,7 +168,7 @@ class Shards(Outline):
     def total_weight(self) -> float:
         return self._total_weight
 
-    def fold(self, function: Callable[[Shard], T], combine: Callable[[T, T], T]) -> T:
+    def fold[T](self, function: Callable[[Shard], T], combine: Callable[[T, T], T]) -> T:
         """Combine the shards' answers in order, on the workers while there are many."""
         import dask
 
@@ -186,7 +185,7 @@ class Shards(Outline):
         result: T = reduce(combine, dask.compute(*answers))
         return result
 
-    def map_parts(self, function: Callable[[Any], T]) -> list[T]:
+    def map_parts[T](self, function: Callable[[Any], T]) -> list[T]:
         return self.fold(partial(_on_points, function), add)
 
 

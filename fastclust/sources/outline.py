@@ -4,13 +4,12 @@ import math
 import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 from fastclust.sources.extent import Extent
 
-T = TypeVar("T")
 SMALLEST_MAGNITUDE = 1e-140  # Below it, squared differences lose digits to underflow.
 UNIT_WEIGHTS = Extent(1.0, 1.0, 1.0)
 _HEADROOM = 2**12  # Exact summation needs this much room above its largest term.
@@ -44,7 +43,7 @@ class Outline(ABC):
     def total_weight(self) -> float: ...
 
     @abstractmethod
-    def map_parts(self, function: Callable[[Any], T]) -> list[T]:
+    def map_parts[T](self, function: Callable[[Any], T]) -> list[T]:
         """Call `function` with each part of the rows, as `Points`, where that part lives."""
 
     def require_summable(self, magnitude: float | None = None) -> None:

@@ -13,7 +13,7 @@ from fastclust.runtime.jit import kernel
 from fastclust.sources.checks import MOST_COLUMNS, as_matrix, as_weights, require_finite
 from fastclust.sources.distinct import Distinct
 from fastclust.sources.extent import Extent, measure
-from fastclust.sources.outline import UNIT_WEIGHTS, Outline, T
+from fastclust.sources.outline import UNIT_WEIGHTS, Outline
 from fastclust.sources.reorder import taken
 from fastclust.sources.rows import COLUMNS, Rows, ScaledRows, as_rows, padded
 
@@ -114,7 +114,7 @@ class Points(Outline):
         self._extent, self.weight_extent = extent, weight_extent
         self.first_row, self.first_present = first_row, first_present
 
-    def map_parts(self, function: Callable[[Any], T]) -> list[T]:
+    def map_parts[T](self, function: Callable[[Any], T]) -> list[T]:
         if self.n <= _PART:
             return [function(self)]
         results, present = [], 0

@@ -69,7 +69,7 @@ class SparseRows(NamedTuple):
         return SparseRows, self.values.dtype
 
 
-Rows = DenseRows | ScaledRows | SparseRows
+type Rows = DenseRows | ScaledRows | SparseRows
 
 
 def padded(matrix: Array) -> Doubles:

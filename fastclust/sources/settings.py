@@ -3,12 +3,10 @@
 import math
 import numbers
 from collections.abc import Collection
-from typing import TypeVar
 
 import numpy as np
 
-Function = TypeVar("Function")
-RandomState = int | np.random.Generator | np.random.RandomState | None
+type RandomState = int | np.random.Generator | np.random.RandomState | None
 
 
 def as_count(value: object, name: str, *, least: int = 1) -> int:
@@ -49,7 +47,7 @@ def as_choice(value: object, name: str, choices: Collection[str]) -> str:
     return value
 
 
-def as_callback(callback: Function | None) -> Function | None:
+def as_callback[Function](callback: Function | None) -> Function | None:
     if callback is not None and not callable(callback):
         raise TypeError(f"callback must be a function or None, not {callback!r}.")
     return callback

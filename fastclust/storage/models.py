@@ -17,7 +17,7 @@ from fastclust.sources.checks import is_dask
 from fastclust.sources.rows import padded
 from fastclust.storage.values import AbsentFunction
 
-Step = dict[str, Any]
+type Step = dict[str, Any]
 CLUSTERERS = ("KMeans", "MiniBatchKMeans", "KMedoids", "GaussianMixture", "DBSCAN")
 _HOMES = dict.fromkeys(CLUSTERERS, "fastclust") | {
     "TablePreparer": "fastclust.prepare.transformer",

@@ -23,7 +23,7 @@ from fastclust.prepare.recipe import Recipe
 from fastclust.runtime.arrays import Array
 from fastclust.sources.checks import is_sparse
 
-Json = Any
+type Json = Any
 # These names, and the classes' fields, are part of the saved format.
 _STRUCTURES: dict[str, type] = {
     "kmeans history": kmeans.History,

@@ -52,7 +52,7 @@ def test_assign_and_update_equal_the_reference(problem):
     labels, distances = kmeans.assign(X, start)
     assert labels.tolist() == reference.assign(X.tolist(), start.tolist())
     assert distances.tolist() == list(
-        map(reference.squared_distance, X.tolist(), start[labels].tolist())
+        map(reference.squared_distance, X.tolist(), start[labels].tolist(), strict=True)
     )
     centers, counts = kmeans.update(X, labels, k, sample_weight=problem.weights)
     empty = np.full(start.shape, np.nan).tolist()

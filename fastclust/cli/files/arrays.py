@@ -20,7 +20,7 @@ def read_array(path: Path) -> Array:
                 X = loaded[loaded.files[0] if len(loaded) == 1 else "X"]
     except KeyError:
         raise ValueError(f"{path} holds several arrays, or none. Name the data 'X'.") from None
-    except (ValueError, EOFError, zipfile.BadZipFile, zlib.error):
+    except ValueError, EOFError, zipfile.BadZipFile, zlib.error:
         raise ValueError(f"{path} is damaged, or is not a NumPy file of numbers.") from None
     if X.ndim not in (1, 2) or not X.size:
         raise ValueError(f"{path} has shape {X.shape}. It needs a row for each point.")

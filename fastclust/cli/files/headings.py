@@ -3,7 +3,7 @@
 import re
 from itertools import pairwise
 
-Line = list[str]  # stripped cells
+type Line = list[str]  # stripped cells
 MISSING = ("", "na", "n/a", "nan", "null", "none", "#n/a", "-", "?")
 LONGEST_TITLE = 10  # lines
 _NUMBER = re.compile(r"[-+]?[\d,]*\.?\d[\d,]*([eE][-+]?\d+)?|[-+]?\d{1,3}(\.\d{3})+(,\d+)?")

@@ -53,7 +53,7 @@ def _as_text(sheet: Sheet, path: Path, name: str, verbatim: bool) -> tuple[list[
             )
         listed = ", ".join(map(quoted, header))
         safe = sheet.value(f"[{_guarded('cell')} FOR cell IN [{listed}]::VARCHAR[]]")
-        header, count = safe, count + sum(map(str.__ne__, safe, header))
+        header, count = safe, count + sum(map(str.__ne__, safe, header, strict=True))
     is_tabbed = suffix_of(path) in (".tsv", ".tab")
     delimiter = "\t" if is_tabbed else sheet.delimiter if sheet.delimiter in ";|" else ","
     first = io.StringIO()

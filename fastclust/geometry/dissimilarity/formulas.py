@@ -21,7 +21,7 @@ from fastclust.runtime.simd import (
 )
 from fastclust.runtime.simd.elementary import asin, exp, log, power, sin
 
-Running = tuple[Vector, Vector]
+type Running = tuple[Vector, Vector]
 
 
 class Squares(NamedTuple):
@@ -88,7 +88,7 @@ class Arc(NamedTuple):
     diameter: float
 
 
-Formula = (
+type Formula = (
     Squares
     | Differences
     | Products

@@ -18,7 +18,7 @@ from fastclust.runtime.arrays import Array
 from fastclust.sources.checks import refuse_dask
 from fastclust.sources.settings import as_choice
 
-MetricName = str | Callable[..., float]
+type MetricName = str | Callable[..., float]
 _METRICS: dict[str, Callable[..., Any]] = {
     **dict.fromkeys(("euclidean", "l2"), vectors.euclidean),
     "sqeuclidean": vectors.sqeuclidean,

@@ -8,7 +8,7 @@ from fastclust.geometry.labeling import Labeling, Work
 from fastclust.geometry.space import Space
 from fastclust.runtime.arrays import Doubles
 
-Chunks = list[tuple[int, Work]]  # Where each chunk's entries start in the log, and its work.
+type Chunks = list[tuple[int, Work]]  # Where each chunk's entries start in the log, and its work.
 
 
 class Filter(ABC):

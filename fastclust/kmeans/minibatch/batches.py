@@ -16,7 +16,7 @@ from fastclust.runtime.jit import kernel
 from fastclust.sources.points import Points
 from fastclust.sources.sampling import generator
 
-StopReason = Literal["no_improvement", "tolerance", "max_iter", "callback", "partial_fit"]
+type StopReason = Literal["no_improvement", "tolerance", "max_iter", "callback", "partial_fit"]
 _ROWS_PER_CENTER = 150
 _FEWEST_PASSES, _MOST_PASSES = 0.5, 3
 _DRAWN_AT_ONCE = 8000  # rows; the generator gives the same ones however they are asked for

@@ -17,7 +17,7 @@ from fastclust.runtime.progress import progress_bar
 from fastclust.sources.points import Points
 from fastclust.sources.rows import padded
 
-Mover = Callable[[Progress, Limits, bool], tuple[float, float, float, int]]
+type Mover = Callable[[Progress, Limits, bool], tuple[float, float, float, int]]
 _MOST_WORK_AT_ONCE = 2e8  # Python sees Ctrl-C only between kernels.
 _LUCK_IN_SETTLING, _LUCK_IN_MOVES = 2, 0.3
 _TURNOVER = 0.05  # of a cluster's rows

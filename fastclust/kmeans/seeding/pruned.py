@@ -30,7 +30,7 @@ def _draw_batch(coverage: Coverage, size: int, rng: np.random.Generator) -> dequ
         return deque()
     thresholds = coverage.errors[rows] * rng.random(size)
     columns = (range(size), rows.tolist(), coverage.screen(rows), thresholds.tolist())
-    return deque(map(_Candidate, *columns))
+    return deque(map(_Candidate, *columns, strict=True))
 
 
 def _fair_draws(coverage: Coverage, batch: deque[_Candidate], wanted: int) -> list[_Candidate]:

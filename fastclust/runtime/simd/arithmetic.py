@@ -24,7 +24,7 @@ from fastclust.runtime.simd.vector import (
     to_rows,
 )
 
-Instruction = Callable[..., Any]  # (builder, *rows) -> row
+type Instruction = Callable[..., Any]  # (builder, *rows) -> row
 
 
 def _emitter(instruction: Instruction) -> Callable[..., Any]:

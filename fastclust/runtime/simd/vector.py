@@ -10,8 +10,8 @@ from numba.extending import models, register_model
 
 from fastclust.runtime.cpu import WORDS
 
-Vector = Any  # A value of `VectorType` inside a kernel; it has no Python form.
-Typed = tuple[Any, Callable[..., Any]]  # What an intrinsic returns: a signature, an emitter.
+type Vector = Any  # A value of `VectorType` inside a kernel; it has no Python form.
+type Typed = tuple[Any, Callable[..., Any]]  # What an intrinsic returns: a signature, an emitter.
 INT32 = ir.IntType(32)
 
 
@@ -26,7 +26,7 @@ class VectorType(types.Type):
         self.dtype, self.lanes, self.depth = dtype, lanes, depth
         super().__init__(f"Vector({dtype}, {depth} x {lanes})")
 
-    def of(self, dtype: Any) -> "VectorType":
+    def of(self, dtype: Any) -> VectorType:
         return VectorType(dtype, self.lanes, self.depth)
 
 
