@@ -1,5 +1,7 @@
+import bz2
 import gzip
 import lzma
+from compression import zstd
 
 import duckdb
 import numpy as np
@@ -141,6 +143,8 @@ GERMAN = TABLE.replace(",", ";").replace(".", ",")
         ("a.txt", TABLE.replace(",", "\t").encode("utf-16"), ["--encoding", "utf-16"]),
         ("a.csv.gz", gzip.compress(TABLE.encode(), mtime=0), []),
         ("a.csv.gz", gzip.compress(TABLE.encode("cp1252"), mtime=0), ["--encoding", "cp1252"]),
+        ("a.csv.zst", zstd.compress(("Sales\nof 2024\n" + TABLE).encode()), []),
+        ("a.csv.zst", zstd.compress(TABLE.encode("cp1252")), ["--encoding", "cp1252"]),
         ("a.csv.xz", lzma.compress(TABLE.encode()), []),
         ("a.csv", "Sales 2024,\n,\n" + TABLE, []),
         ("a.csv", GERMAN.replace("\n1", "\n1."), ["--thousands", "."]),
@@ -149,12 +153,28 @@ GERMAN = TABLE.replace(",", ";").replace(".", ",")
         ("a.csv", TABLE + "#DIV/0!,3\n-999,4\n", ["--na", "#DIV/0!", "--na", "-999"]),
         ("a.csv", TABLE.replace("\n1", "\n\u22121"), []),
     ],
-    ids=range(11),
+    ids=range(13),
 )
 def test_options_read_a_table_as_it_was_saved(cluster, name, content, options):
     output = cluster(name, content, "--scale", "none", *options)[1]
     assert "columns: größe, y" in output
     assert "sizes 3 3 inertia 4 " in output
+
+
+@pytest.mark.parametrize(
+    ("suffix", "codec"), [("gz", gzip), ("zst", zstd), ("bz2", bz2), ("xz", lzma)]
+)
+def test_a_compressed_table_is_read_whole_or_refused(cluster, suffix, codec):
+    name, text = f"a.csv.{suffix}", b"x,y\n" + b"".join(b"%05d,1\n" % i for i in range(50_000))
+    packed = codec.compress(text)
+    assert "50,000 rows" in cluster(name, packed, "--columns", "x")[1]
+    for damaged in (packed[: len(packed) * 2 // 3], text):
+        assert f"{name} is damaged" in cluster(name, damaged)[1]
+
+
+def test_a_table_that_fails_its_checksum_is_refused(cluster):
+    stored = gzip.compress(TABLE.encode(), compresslevel=0)
+    assert "is damaged" in cluster("a.csv.gz", stored.replace(b"1201", b"1901"))[1]
 
 
 @pytest.mark.parametrize(

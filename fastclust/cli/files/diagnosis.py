@@ -5,7 +5,6 @@ from collections import Counter
 from contextlib import suppress
 from pathlib import Path
 
-from fastclust.cli.files.kinds import compression_of
 from fastclust.cli.files.text import opened
 
 ADVICE = "Give every line the same number of cells, or pass --delimiter or --skip-rows."
@@ -14,8 +13,6 @@ _GLANCE = 2**16  # characters
 
 def flaw_of(path: Path, encoding: str | None, delimiter: str | None) -> str | None:
     """It raises if the file is not text in that encoding."""
-    if compression_of(path) == ".zst":
-        return None
     widths, first_lines = Counter[int](), dict[int, int]()
     with opened(path, encoding) as file:
         mark = delimiter or max(",;\t|", key=file.read(_GLANCE).count)

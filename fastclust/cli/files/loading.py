@@ -41,7 +41,8 @@ def _unreadable(path: Path, dialect: Dialect, symptom: str) -> ValueError:
 def _load_text(sheet: Sheet, path: Path, dialect: Dialect, folder: Path) -> int:
     """Fill the table `lines`. Return how many lines above it were skipped."""
     source = path.resolve()
-    if dialect.encoding or compression_of(path) in (".bz2", ".xz"):
+    # DuckDB's own decompression can miss a file's being cut short, and skips checksums.
+    if dialect.encoding or compression_of(path):
         source, sheet.has_mark = folder / "table.csv", dialect.encoding is not None
         with (
             opened(path, dialect.encoding, "") as file,
@@ -51,10 +52,9 @@ def _load_text(sheet: Sheet, path: Path, dialect: Dialect, folder: Path) -> int:
     else:
         with path.open("rb") as raw:
             sheet.has_mark = raw.read(3) == "\ufeff".encode()
-    packing = {".gz": "gzip", ".zst": "zstd"}.get(compression_of(source), "none")
     arguments = (
         f"{_as_pattern(source)}, all_varchar = true, header = false, comment = '', "
-        f"hive_partitioning = false, compression = '{packing}', quote = '\"'"
+        "hive_partitioning = false, compression = 'none', quote = '\"'"
     )
     arguments += f", delim = {quoted(dialect.delimiter)}" if dialect.delimiter else ""
     arguments += f", skip = {dialect.skip_rows:d}" if dialect.skip_rows is not None else ""
@@ -96,8 +96,8 @@ def _load_lines(sheet: Sheet, path: Path, dialect: Dialect, folder: Path) -> tup
 
 def _skipped_rows(path: Path, dialect: Dialect, delimiter: str, count: int) -> bool:
     """Whether the lines that DuckDB skipped are too many for titles, or several have cells."""
-    if count > LONGEST_TITLE or compression_of(path) == ".zst":
-        return count > 1
+    if count > LONGEST_TITLE:
+        return True
     with opened(path, dialect.encoding) as file:
         return sum(delimiter in line.strip(delimiter + " \n") for line in islice(file, count)) > 1
 
