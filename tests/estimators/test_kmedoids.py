@@ -113,6 +113,13 @@ def test_many_rows_get_the_medoids_that_they_get_a_few_at_a_time(problem, metric
     np.testing.assert_array_equal(model.predict(problem.X), expected)
 
 
+@pytest.mark.parametrize("n", [1, 300])
+def test_too_large_a_dissimilarity_is_refused_among_few_rows_or_many(n):
+    model = with_medoids(np.array([[-1e109], [1e109]]), "sqeuclidean")
+    with pytest.raises(ValueError, match="must be a number from 0 to"):
+        model.predict(np.full((n, 1), 1e111))
+
+
 def test_squares_whose_roots_are_equal_tie():
     medoids, X = np.array([[1, 2.0**-26], [1, 0]]), np.zeros((300, 2))
     assert set(with_medoids(medoids, "euclidean").predict(X)) == {0}

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from fastclust.geometry.dissimilarity import formulas
 from fastclust.geometry.dissimilarity.blocks import column_of, fill_pairs
 from fastclust.geometry.dissimilarity.formulas import Formula, Powers, Squares
-from fastclust.geometry.dissimilarity.items import Items
+from fastclust.geometry.dissimilarity.items import LARGEST, Items
 from fastclust.geometry.dissimilarity.pairs import (
     ByColumn,
     by_column,
@@ -89,7 +89,11 @@ class Vectors(Items):
         sides = self.points, others.points
         is_plain = all(not side.is_sparse and side.scales.all() for side in sides)
         fits = isinstance(self.formula, Squares) and is_plain and self.d == others.d
-        return clearly_nearest(*sides) if fits and self.n >= _FEWEST_TO_FILTER else None
+        if not fits or self.n < _FEWEST_TO_FILTER:
+            return None
+        # The filter forms no dissimilarity, so it would not refuse one that is too large.
+        reach = sum(side.extent.magnitude for side in sides)
+        return clearly_nearest(*sides) if reach <= math.sqrt(LARGEST / self.points.d) else None
 
     def squared(self) -> Self | None:
         """The same rows under the square of a Euclidean metric, which needs no rounded root."""
