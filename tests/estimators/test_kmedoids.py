@@ -4,12 +4,13 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 from sklearn.model_selection import cross_val_score
 from sklearn.utils import estimator_checks
 
 from fastclust import KMedoids, pairwise_distances
+from fastclust.geometry.dissimilarity.items import LARGEST
 from tests.support import NUMERIC_METRICS, blobs, problems, rows_for, run_python
 
 
@@ -108,6 +109,8 @@ def with_medoids(medoids, metric):
 
 @given(problems(rows=(256, 257, 330)), st.sampled_from(["euclidean", "sqeuclidean", "cosine"]))
 def test_many_rows_get_the_medoids_that_they_get_a_few_at_a_time(problem, metric):
+    # Larger values are refused, which the next test covers.
+    assume(pairwise_distances(np.r_[problem.X, problem.start], metric=metric).max() < LARGEST / 2)
     model = with_medoids(problem.start, metric)
     expected = np.concatenate([model.predict(part) for part in np.array_split(problem.X, 2)])
     np.testing.assert_array_equal(model.predict(problem.X), expected)
