@@ -28,6 +28,7 @@ from fastclust.runtime.simd import (
     transpose,
     where,
 )
+from fastclust.runtime.simd.lists import is_run
 from fastclust.sources.points import Points
 from fastclust.sources.rows import Rows, read
 
@@ -75,11 +76,11 @@ def pack(rows: Rows, ids: Indices, frame: Frame, tile: Floats) -> None:
     The hardware cannot follow so many rows at once, so a run of rows requests the next run.
     """
     d, first = rows.values.shape[1], np.int64(ids[0])
-    is_run = ids[LANES - 1] == first + LANES - 1
+    requests = is_run(ids)
     for lane in range(0, ids.shape[0], _PACKED_ROWS):
         block_ids, ahead = load(ids, lane, _PACKED_ROWS), (first + LANES + lane) * d
         for column in range(0, d, _PACKED_COLUMNS):
-            if is_run:
+            if requests:
                 prefetch_cells(rows.values, ahead + column * _PACKED_ROWS, _PACKED_CELLS)
             scale = load(frame.scale, column, _PACKED_COLUMNS)
             shift = load(frame.shift, column, _PACKED_COLUMNS)

@@ -42,6 +42,7 @@ from fastclust.runtime.simd import (
     to_float32,
     transpose,
 )
+from fastclust.runtime.simd.lists import gather_listed
 from fastclust.sources.rows import COLUMNS
 
 QUAD = 4  # pairs multiplied at once
@@ -109,8 +110,8 @@ def load_words(packed: Quantized, places: Indices, tile: Floats, upcoming: Indic
         for word in range(0, stride, _TRANSPOSED):
             block = transpose(take(packed.words, starts, word, _TRANSPOSED))
             store(tile, (word, lane), reinterpret(block))
-    ids = load(places, 0, LANES)
-    return gather(packed.steps, ids), gather(packed.squares, ids), full(np.uint32(0), LANES, 1)
+    steps, squares = gather_listed(packed.steps, places), gather_listed(packed.squares, places)
+    return steps, squares, full(np.uint32(0), LANES, 1)
 
 
 @generic

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from fastclust.runtime.cpu import LANES
 from fastclust.runtime.exact import TERMS, condense, exact_sum, new_ledger, partial_sums
 from fastclust.runtime.simd import bits, iota, load, pop_bit, store, take, transpose
-from fastclust.runtime.simd.lists import append_lanes, look_up
+from fastclust.runtime.simd.lists import append_lanes, gather_listed, look_up, scatter_listed
 
 
 @pytest.mark.parametrize(
@@ -51,6 +51,28 @@ def test_looking_up_and_listing(size):
     table, positions = rng.standard_normal(size, np.float32), rng.integers(0, size, LANES, "u4")
     count = positive(table, positions, listed)
     np.testing.assert_array_equal(listed[1:count], 100 + np.flatnonzero(table[positions] > 0))
+
+
+@pytest.mark.parametrize(
+    "ids",
+    [
+        np.arange(LANES) + 3,
+        np.arange(LANES) * 2,
+        np.minimum(np.arange(LANES), 5),
+        np.r_[0, np.arange(LANES - 2, 0, -1), LANES - 1],
+    ],
+    ids=["run", "spaced", "spare lanes", "the ends of a run"],
+)
+def test_listed_cells_are_read_and_written_in_any_order(ids):
+    @numba.njit
+    def negate(source, ids, target):
+        scatter_listed(target, ids, gather_listed(source, ids) * -1)
+
+    source = np.arange(1, 2 * LANES + 1, dtype=np.float32)
+    target, expected = np.zeros((2, 2 * LANES), np.float32)
+    expected[ids] = -source[ids]
+    negate(source, ids.astype(np.uint32), target)
+    np.testing.assert_array_equal(target, expected)
 
 
 def test_vector_loads_obey_bounds_checking():

@@ -28,22 +28,18 @@ from fastclust.runtime.arrays import Doubles, Floats, Indices, round_up
 from fastclust.runtime.cpu import LANES, WORDS
 from fastclust.runtime.jit import generic, kernel, variant
 from fastclust.runtime.pool import PerWorker, spread
-from fastclust.runtime.simd import (
-    Vector,
-    bits,
-    gather,
-    iota,
-    load,
-    maximum,
-    minimum,
-    scatter,
-    store,
-    where,
+from fastclust.runtime.simd import Vector, bits, iota, load, maximum, minimum, store, where
+from fastclust.runtime.simd.lists import (
+    append_lanes,
+    gather_listed,
+    listed_lanes,
+    look_up,
+    scatter_listed,
 )
-from fastclust.runtime.simd.lists import append_lanes, listed_lanes, look_up
 from fastclust.sources.rows import Rows, request_rows
 
 _BAND = 4096
+_WORTH_SIFTING = 0.9  # of a band; if more rows survive, scoring all in runs is quicker
 
 
 @kernel
@@ -104,22 +100,27 @@ def _label_survivors(
     k = centers.k
     moved = scored = rechecked = end = 0
     for top in range(start, stop, _BAND):
-        count = 0
-        for at in range(top, minimum(top + _BAND, stop), LANES):
+        count, height = 0, minimum(stop - top, _BAND)
+        for at in range(top, top + height, LANES):
             spent = load(leads, at, LANES) <= look_up(travel, load(labeling.labels, at, LANES))
             count = append_lanes(survivors, count, at, bits(spent))
+        is_whole = count > _WORTH_SIFTING * height
+        if is_whole:
+            count = height
+            for at in range(0, height, LANES):
+                store(survivors, at, iota(LANES) + (top + at))
         scored += count * k
         for at in range(0, count, LANES):
             ids, live = listed_lanes(survivors, at, count), iota(LANES) < count - at
             store(bench.ids, 0, ids)
-            upcoming = survivors[at + LANES : minimum(at + 2 * LANES, count)]
+            # The hardware foresees a run.
+            upcoming = survivors[at + LANES : 0 if is_whole else minimum(at + 2 * LANES, count)]
             labels, lead, limit, second = _rank(form, rows, frame, centers, upcoming, bench)
-            ids = load(bench.ids, 0, LANES)  # Holding them this long would spill registers.
             stored = stored_lower(maximum(lead, 0), look_up(travel, labels))
             # A row in doubt may yet change its label, so its lead must be spent under any.
-            scatter(leads, ids, where(second > limit, stored, 0))
+            scatter_listed(leads, bench.ids, where(second > limit, stored, 0))
             doubtful = bits((second <= limit) & live)
-            changed = bits((labels != gather(labeling.labels, ids)) & live) & ~doubtful
+            changed = bits((labels != gather_listed(labeling.labels, bench.ids)) & live) & ~doubtful
             moved += relabel_lanes(labeling, bench.ids, labels, changed, start + moved)
             end = postpone(rows, centers, doubtful, limit, bench, backlog, end)
             if end > BACKLOG or at + LANES >= count:

@@ -11,8 +11,8 @@ from fastclust.runtime.arrays import Floats, Indices
 from fastclust.runtime.cpu import LANES, WIDE_PERMUTES, WORDS
 from fastclust.runtime.jit import inline
 from fastclust.runtime.simd.arithmetic import where
-from fastclust.runtime.simd.lanes import count_bits, iota
-from fastclust.runtime.simd.memory import gather, load, store
+from fastclust.runtime.simd.lanes import bits, count_bits, iota
+from fastclust.runtime.simd.memory import gather, load, scatter, store
 from fastclust.runtime.simd.vector import Typed, Vector, by_register, call_llvm, call_target
 
 # For each byte, the positions of its set bits first.
@@ -70,6 +70,27 @@ def append_lanes(positions: Indices, count: int, first: int, mask: int) -> int:
 def listed_lanes(listed: Indices, at: int, count: int) -> Vector:
     """A tile's entries of a list; any past its end repeat the first."""
     return where(iota(LANES) < count - at, load(listed, at, LANES), listed[at])
+
+
+@inline
+def is_run(ids: Indices) -> bool:
+    """Whether the tile `ids[:LANES]` is consecutive."""
+    return not bits(load(ids, 0, LANES) != iota(LANES) + ids[0])
+
+
+@inline
+def gather_listed(array: Floats | Indices, ids: Indices) -> Vector:
+    """`array[ids[:LANES]]`. A run is one load."""
+    return load(array, ids[0], LANES) if is_run(ids) else gather(array, load(ids, 0, LANES))
+
+
+@inline
+def scatter_listed(array: Floats, ids: Indices, values: Vector) -> None:
+    """`array[ids[:LANES]] = values`."""
+    if is_run(ids):
+        store(array, ids[0], values)
+    else:
+        scatter(array, load(ids, 0, LANES), values)
 
 
 @inline
