@@ -40,6 +40,7 @@ class Assigner:
         self._abandoned: set[type[Filter]] = set()
         self._shares: list[float] = []
         self._doubts = 0.0  # pairs rechecked in the last pass, for each pair scored
+        self._moved = 1.0  # the share of rows that it moved
         self._travel = self._travel_checked = 0.0
 
     @property
@@ -64,7 +65,7 @@ class Assigner:
         self.filter.passes += 1
         self.filter.share = scored / (self.filter.n * self.filter.k)
         self._shares.append(self.filter.share)
-        self._doubts = rechecked / (scored or 1)
+        self._doubts, self._moved = rechecked / (scored or 1), logged / self.filter.n
         return Labeling(self.labels, labeling.moved[:logged], labeling.former[:logged])
 
     def _centers_for(self, kind: type[Filter], positions: Doubles) -> Centers:
@@ -75,7 +76,8 @@ class Assigner:
 
     def _reconsider(self, positions: Doubles) -> None:
         """Change the filter, or its form of score, if the last pass went badly."""
-        kind = next_filter(self.filter, self.space.points, self._doubts) if self._adapts else None
+        signs = self._doubts, self._moved
+        kind = next_filter(self.filter, self.space.points, *signs) if self._adapts else None
         if kind in self._abandoned and kind is not RowBounds:  # It is the last resort.
             kind = None
         elif kind:

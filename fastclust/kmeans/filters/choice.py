@@ -25,6 +25,8 @@ _CHEAPEST_WORTH_PACKING = 1_000_000
 _CHEAPEST_WORTH_REPLACING = 200_000  # by packed rows, once it is known to stay that dear
 _MANY_CENTERS = 200
 _PASSES_ON_TRIAL = 5  # Even well-separated clusters keep most rows busy for four.
+_CHEAP_BOXES = 0.06  # of the pairs; bounds never repay replacing boxes that score fewer
+_SCORED_PER_MOVE = 30  # rows that bounds fail to clear, for each one that changes cluster
 
 
 def _bounds_filter(points: Points, k: int) -> type[Filter]:
@@ -57,10 +59,18 @@ def first_filter(points: Points, k: int) -> type[Filter]:
     return _bounds_filter(points, k)
 
 
-def next_filter(current: Filter, points: Points, doubts: float) -> type[Filter] | None:
-    """A filter to replace one that is not paying. `doubts` is pairs rechecked per pair scored."""
+def next_filter(
+    current: Filter, points: Points, doubts: float, moved: float
+) -> type[Filter] | None:
+    """A filter to replace one that is not paying.
+
+    `doubts` is pairs rechecked per pair scored, and `moved` the share of rows that changed cluster.
+    """
     if current.passes < 2 or points.is_sparse or points.is_mapped:
         return None
+    # Boxes score the rows along the borders in every pass, and bounds ever fewer as a run settles.
+    if type(current) is Boxes and current.share > max(_CHEAP_BOXES, _SCORED_PER_MOVE * moved):
+        return _bounds_filter(points, current.k)
     if type(current) is Boxes and current.d > 3:
         other = _bounds_filter(points, current.k)
         # Boxes cost in proportion to the centres that they keep, and groups to the root of k.

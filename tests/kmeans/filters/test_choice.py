@@ -62,6 +62,15 @@ def test_boxes_stay_while_they_prune_most_centres():
     assert result.algorithm == "boxes"
 
 
+def test_boxes_give_way_to_bounds_as_a_long_run_settles():
+    X = np.random.default_rng(0).normal(size=(40_000, 4))
+    fit = partial(quiet_fit, X, 40, init=X[:40], tol=0)
+    assert fit(max_iter=10).algorithm == "boxes"
+    result = fit(max_iter=90)
+    assert_same_bits(result, fit(max_iter=90, algorithm="lloyd"))
+    assert result.algorithm == "rows"
+
+
 def test_rows_that_are_scored_again_and_again_get_packed():
     X = np.random.default_rng(0).normal(size=(60_000, 32))
     result, unpruned = (
