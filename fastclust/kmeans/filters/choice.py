@@ -13,6 +13,7 @@ from fastclust.kmeans.filters.budget import MANY_TO_PACK, keeps_packed_rows, mos
 from fastclust.kmeans.filters.exhaustive import Exhaustive
 from fastclust.kmeans.filters.packed import PackedFilter
 from fastclust.kmeans.filters.rows import PackedRowBounds, RowBounds
+from fastclust.runtime.cpu import LANES
 from fastclust.sources.points import Points
 
 FILTERS: dict[str, type[Filter]] = {
@@ -24,6 +25,7 @@ _CHEAPEST_WORTH_PRUNING = 15_000  # nanoseconds a pass
 _CHEAPEST_WORTH_PACKING = 1_000_000
 _CHEAPEST_WORTH_REPLACING = 200_000  # by packed rows, once it is known to stay that dear
 _MANY_CENTERS = 200
+_MANY_COLUMNS = 256 if LANES == 64 else 200  # Wider tiles stay ahead of single pairs for longer.
 _PASSES_ON_TRIAL = 5  # Even well-separated clusters keep most rows busy for four.
 _CHEAP_BOXES = 0.06  # of the pairs; bounds never repay replacing boxes that score fewer
 _SCORED_PER_MOVE = 30  # rows that bounds fail to clear, for each one that changes cluster
@@ -36,7 +38,7 @@ def _bounds_filter(points: Points, k: int) -> type[Filter]:
     d, has_copy, room = points.d, keeps_packed_rows(points, k), most_bounds(points, k)
     if k < MANY_TO_PACK and (points.X.itemsize < 2 or not has_copy):
         return RowBounds
-    if d >= 256 and 2 < k <= min(d, room):
+    if d >= _MANY_COLUMNS and 2 < k <= min(d, room):
         return CenterBounds
     if k >= (48 if d >= 40 else _MANY_CENTERS) and room > 3:
         return GroupBounds
