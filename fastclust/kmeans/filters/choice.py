@@ -27,7 +27,7 @@ _CHEAPEST_WORTH_REPLACING = 200_000  # by packed rows, once it is known to stay 
 _MANY_CENTERS = 200
 _MANY_COLUMNS = 256 if LANES == 64 else 200  # Wider tiles stay ahead of single pairs for longer.
 _PASSES_ON_TRIAL = 5  # Even well-separated clusters keep most rows busy for four.
-_CHEAP_BOXES = 0.06  # of the pairs; bounds never repay replacing boxes that score fewer
+_CHEAP_BOXES = 0.06  # of the pairs; bounds seldom repay replacing boxes that score fewer
 _SCORED_PER_MOVE = 30  # rows that bounds fail to clear, for each one that changes cluster
 
 
@@ -61,6 +61,18 @@ def first_filter(points: Points, k: int) -> type[Filter]:
     return _bounds_filter(points, k)
 
 
+def _after_boxes(boxes: Filter, points: Points, moved: float) -> type[Filter] | None:
+    # Boxes score the rows along the borders in every pass, and bounds ever fewer as a run settles.
+    if boxes.share > max(_CHEAP_BOXES, _SCORED_PER_MOVE * moved):
+        return _bounds_filter(points, boxes.k)
+    if boxes.d <= 3:
+        return None
+    other = _bounds_filter(points, boxes.k)
+    # Boxes cost in proportion to the centres that they keep, and groups to the root of k.
+    even = 110 / (boxes.d + 3) / math.sqrt(boxes.k) if other is GroupBounds else 1
+    return None if boxes.share < min(even, 0.5) else other
+
+
 def next_filter(
     current: Filter, points: Points, doubts: float, moved: float
 ) -> type[Filter] | None:
@@ -70,14 +82,8 @@ def next_filter(
     """
     if current.passes < 2 or points.is_sparse or points.is_mapped:
         return None
-    # Boxes score the rows along the borders in every pass, and bounds ever fewer as a run settles.
-    if type(current) is Boxes and current.share > max(_CHEAP_BOXES, _SCORED_PER_MOVE * moved):
-        return _bounds_filter(points, current.k)
-    if type(current) is Boxes and current.d > 3:
-        other = _bounds_filter(points, current.k)
-        # Boxes cost in proportion to the centres that they keep, and groups to the root of k.
-        even = 110 / (current.d + 3) / math.sqrt(current.k) if other is GroupBounds else 1
-        return None if current.share < min(even, 0.5) else other
+    if type(current) is Boxes:
+        return _after_boxes(current, points, moved)
     if type(current) is RowBounds and current.passes == _PASSES_ON_TRIAL:
         # Rows that are scored again and again repay a copy that needs no conversion.
         is_busy = current.share > 0.4 and current.cost() > _CHEAPEST_WORTH_REPLACING
